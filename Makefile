@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test lint lab bench
+
+setup: $(READY)
+
+$(READY): pyproject.toml scripts/ensure_java.py
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "tunebook needs Python 3.14 or later: make PYTHON=python3.15")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --editable '.[spark]' --group dev
+	$(BIN)/python scripts/ensure_java.py
+	touch $@
+
+demo: $(READY)
+	$(BIN)/tunebook tune --job mapreduce/sort --study demo --trials 16 --time 4min
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lab: $(READY)
+	$(BIN)/jupyter lab --ip=127.0.0.1 --notebook-dir=notebooks
+
+bench: $(READY)
+	$(BIN)/python benchmarks/overhead.py

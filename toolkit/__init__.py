@@ -1,0 +1,45 @@
+"""Tunes Spark and Hadoop MapReduce jobs, proves the gain, and explains it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from toolkit.errors import InputError as InputError
+from toolkit.errors import TunebookError as TunebookError
+
+if TYPE_CHECKING:
+    from toolkit.engines.presets import gunther_space as gunther_space
+    from toolkit.engines.replay import Replay as Replay
+    from toolkit.engines.run import Run as Run
+    from toolkit.search.gunther import GuntherSampler as GuntherSampler
+    from toolkit.search.tuner import Tuner as Tuner
+    from toolkit.space import Knob as Knob
+    from toolkit.space import Space as Space
+    from toolkit.study.api import tune as tune
+    from toolkit.study.store import Study as Study
+    from toolkit.views.report import write_report as write_report
+    from toolkit.workloads.catalog import bundled as bundled
+
+# Imported on first use: pandas and Optuna take a second to load, and `tunebook --help` needs neither.
+_HOMES = {
+    "GuntherSampler": "search.gunther",
+    "Knob": "space",
+    "Replay": "engines.replay",
+    "Run": "engines.run",
+    "Space": "space",
+    "Study": "study.store",
+    "Tuner": "search.tuner",
+    "bundled": "workloads.catalog",
+    "gunther_space": "engines.presets",
+    "tune": "study.api",
+    "write_report": "views.report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'toolkit' has no attribute {name!r}")
+    return getattr(import_module(f"toolkit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "InputError", "TunebookError"]
