@@ -1,0 +1,1 @@
+"""Spark, MapReduce and replay, behind one interface that returns a `Run`."""

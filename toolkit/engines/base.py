@@ -1,0 +1,80 @@
+"""The interface that live engines and replays share."""
+
+import secrets
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from toolkit.engines.run import Run
+from toolkit.knob import Value
+from toolkit.space import Config, Space
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of a job. `id` stands for {trial}; scrubbed logs are kept in `folder`."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    folder: Path | None = None
+
+
+class Engine(ABC):
+    """A job, and the means to run it."""
+
+    name: str
+    live = True  # A replay has no fresh runs to give.
+    keeps_output = False  # Whether each run leaves an output of its own behind.
+
+    @abstractmethod
+    def run(self, config: Config, cap: float | None = None, *, launch: Launch | None = None) -> Run:
+        """Runs the job with `config` in place of its own settings, and stops it after `cap` seconds."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """Plain data, free of secrets, that differs between different jobs."""
+
+    @abstractmethod
+    def default_space(self, baseline: Run) -> Space: ...
+
+    @abstractmethod
+    def start_value(self, knob: str, baseline: Run) -> Value:
+        """The value that `knob` had in the baseline, or None if that is not known."""
+
+    def offers(self) -> list[Config] | None:
+        """The only configurations that can run, or None if any can."""
+        return None
+
+    def objection(self, knob: str, baseline: Run) -> str | None:
+        """Why `knob` must stay out of the search, if it must."""
+        return None
+
+    def check_space(self, space: Space) -> None:  # noqa: B027
+        """Raises if this job cannot be tuned over `space`."""
+
+    def warnings(self) -> list[str]:
+        """What the user must know before the job is rerun."""
+        return []
+
+    def may_stop(self, baseline: Run) -> bool:
+        """Whether a run can be cut short with no harm."""
+        return True
+
+    def clean_up(self, launch: Launch) -> None:  # noqa: B027
+        """Removes what a launch left behind when its tuner died."""
+
+    def unfinished_notice(self) -> str | None:
+        """What to tell the user when the last run did not finish."""
+        return None
+
+    def output_place(self) -> Path | None:
+        """The local folder in which each run leaves its output, if there is one."""
+        return None
+
+    def command(self, config: Config) -> str | None:
+        """The command that runs the job with `config`, with placeholders for secrets."""
+        return None
+
+    def settings_file(self, config: Config) -> tuple[str, str] | None:
+        """The name and text of the engine's own file for `config`."""
+        return None

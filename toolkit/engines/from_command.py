@@ -1,0 +1,37 @@
+"""Picks the engine that a command starts."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+from toolkit.engines.live import LiveEngine
+from toolkit.engines.mapreduce import MapReduce
+from toolkit.engines.spark import Spark
+from toolkit.errors import InputError
+
+
+def engine_for(
+    command: str | Sequence[str | PathLike[str]],
+    *,
+    safe_to_rerun: bool = False,
+    tune_output_compression: bool = False,
+    tune_single_reducer: bool = False,
+) -> LiveEngine:
+    """A string is split into words as a shell would split it, but no shell runs it."""
+    words = shlex.split(command) if isinstance(command, str) else [fspath(word) for word in command]
+    program = Path(words[0]).name if words else ""
+    if re.fullmatch(r"spark\d*-submit", program):
+        return Spark(words, safe_to_rerun=safe_to_rerun)
+    if program in ("hadoop", "yarn"):
+        return MapReduce(
+            words,
+            safe_to_rerun=safe_to_rerun,
+            tune_output_compression=tune_output_compression,
+            tune_single_reducer=tune_single_reducer,
+        )
+    raise InputError(
+        "The command must start with `spark-submit` or `hadoop jar`, so that settings can be put into it."
+        " Set environment variables before `tunebook`."
+    )

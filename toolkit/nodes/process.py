@@ -1,0 +1,82 @@
+"""Runs a command with a time limit, and leaves none of its processes behind."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+# Every process of a launch inherits this, so they can be found even after their parent, or we, have died.
+MARKER = "TUNEBOOK_LAUNCH"
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Ended:
+    exit_status: int | None  # None: stopped at the limit
+    seconds: float
+    left_running: bool
+
+
+def _members(launch: str, session: int | None) -> list[psutil.Process]:
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            ours = os.getsid(process.pid) == session or process.environ().get(MARKER) == launch
+            if ours and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def stop_processes(launch: str, session: int | None = None) -> bool:
+    """Ends every process of a launch, and says whether there was one. SIGTERM first lets a JVM delete its spills."""
+    members = _members(launch, session)
+    found = bool(members)
+    for process in members:
+        with suppress(psutil.Error):
+            process.terminate()
+    began = time.monotonic()
+    while members and (waited := time.monotonic() - began) < 2 * _GRACE_SECONDS:
+        for process in members if waited > _GRACE_SECONDS else ():
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(_POLL_SECONDS / 5)
+        members = _members(launch, session)
+    return found
+
+
+def run_process(
+    words: Sequence[str],
+    *,
+    launch: str,
+    environment: Mapping[str, str],
+    output: Path,
+    limit_seconds: float | None,
+    watch: Callable[[], None],
+) -> Ended:
+    """Runs `words` with no shell, calling `watch` every so often until it ends."""
+    with output.open("wb") as sink:
+        began = time.monotonic()
+        child = subprocess.Popen(
+            words,
+            env={**os.environ, **environment, MARKER: launch},
+            stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    try:
+        while child.poll() is None and (limit_seconds is None or time.monotonic() - began < limit_seconds):
+            watch()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
+        exit_status, seconds = child.returncode, time.monotonic() - began
+    finally:
+        left_running = stop_processes(launch, child.pid)
+        child.wait()
+    return Ended(exit_status, seconds, left_running)
