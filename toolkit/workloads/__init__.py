@@ -1,0 +1,1 @@
+"""The bundled jobs, their data and their checks."""
