@@ -1,0 +1,1 @@
+"""Optuna samplers, and the `Tuner` in front of them."""
