@@ -1,0 +1,128 @@
+"""The `tunebook` command. Each subcommand imports what it needs, so that --help is instant."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import toolkit
+from toolkit.errors import InputError, TunebookError
+
+
+def _tune(
+    *, command: list[str], job: str | None, size: str, replay: str | None, no_report: bool, **options: Any
+) -> None:
+    if sum(map(bool, (command, job, replay))) != 1:
+        raise InputError("Give one job: your command after `--`, or --job NAME, or --replay TABLE.")
+    engine = toolkit.bundled(job, size=size) if job else toolkit.Replay(replay) if replay else command
+    study = toolkit.tune(engine, **{name: value for name, value in options.items() if value is not None})
+    if not no_report:
+        print(f"Report: {toolkit.write_report(study)}")
+
+
+def _report(*, study: str | None, notebook: str, output: str | None, parameter: list[tuple[str, str]]) -> None:
+    from toolkit.views.report import render
+
+    parameters = dict(parameter)
+    if study:
+        print(toolkit.write_report(study, output=output, notebook=notebook, parameters=parameters))
+    elif notebook == "report":
+        raise InputError("Name a study's folder, or another notebook with --notebook.")
+    else:
+        name = Path(notebook).stem
+        print(render(notebook, Path(output or f"{name}.html"), parameters, title=f"tunebook: {name}"))
+
+
+def _jobs() -> None:
+    from toolkit.workloads.catalog import WORKLOADS
+
+    print("\n".join(WORKLOADS))
+
+
+def _hadoop(*, words: list[str]) -> None:
+    from toolkit.engines import runtime
+
+    if words == ["classpath"]:
+        print(runtime.hadoop_class_path())
+    elif words[:1] == ["jar"]:
+        launcher = runtime.own_hadoop(runtime.hadoop_java_options())
+        os.execv(launcher[0], [*launcher, *words[1:]])
+    else:
+        raise InputError("Expected `tunebook hadoop classpath` or `tunebook hadoop jar JAR [CLASS] ARGUMENTS`.")
+
+
+def _add_tune_options(tune: argparse.ArgumentParser) -> None:
+    job = tune.add_argument_group("the job")
+    job.add_argument(
+        "command", nargs="*", help="after --: spark-submit ... or hadoop jar ..., with {trial} in its output"
+    )
+    job.add_argument("--job", metavar="NAME", help="a bundled job instead; see `tunebook jobs`")
+    job.add_argument("--size", default="small", help="of a bundled job: tiny, small (default) or large")
+    job.add_argument("--replay", metavar="TABLE", help="a recorded CSV instead, or sort-grid")
+    search = tune.add_argument_group("the search")
+    search.add_argument("--study", metavar="FOLDER", help="where to keep it, and resume it from (default: study-JOB)")
+    search.add_argument("--space", metavar="FILE", help="a TOML file of knobs, or gunther (default: fits the job)")
+    search.add_argument("--trials", type=int, metavar="N", help="runs to try, the baseline included (default: 20)")
+    search.add_argument("--time", metavar="DURATION", help="time to spend, confirmation included, such as 2h")
+    search.add_argument("--method", help="gunther (default) or random")
+    search.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    search.add_argument("--pairs", type=int, metavar="N", help="pairs of confirmation runs (default: 5)")
+    search.add_argument("--no-report", action="store_true", help="do not write report.html")
+    goal = tune.add_argument_group("the goal")
+    goal.add_argument("--objective", help="time (default) or cost")
+    goal.add_argument("--deadline", metavar="DURATION", help="a slower configuration cannot win")
+    goal.add_argument("--core-price", type=float, metavar="PRICE", help="of one core for an hour")
+    goal.add_argument("--gb-price", type=float, metavar="PRICE", help="of one GB of memory for an hour")
+    safety = tune.add_argument_group("safety")
+    safety.add_argument("--safe-to-rerun", action="store_true", help="accept a command that has no {trial}")
+    safety.add_argument(
+        "--timeout", metavar="DURATION", help="a longer run is hung (default: 10 baselines, 5min or more)"
+    )
+    safety.add_argument("--tune-output-compression", action="store_true", help="MapReduce: may compress the output")
+    safety.add_argument("--tune-single-reducer", action="store_true", help="MapReduce: may split one reducer's file")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tunebook", description=toolkit.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(name: str, action: Any, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(action=action)
+        return command
+
+    _add_tune_options(add("tune", _tune, "find a better configuration for a job, and confirm the gain"))
+    report = add("report", _report, "write a study's report, or run any notebook, into one HTML file")
+    report.add_argument("study", nargs="?", help="the study's folder")
+    report.add_argument("--notebook", default="report", help="a shipped notebook's name, or a path")
+    report.add_argument("--output", metavar="FILE", help="(default: STUDY/report.html)")
+    report.add_argument("-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
+    add("jobs", _jobs, "list the bundled jobs")
+    hadoop = add("hadoop", _hadoop, "`hadoop jar` and `hadoop classpath` with no Hadoop install, from pyspark's jars")
+    hadoop.add_argument("words", nargs=argparse.REMAINDER)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    parsed, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        # Only the first: the rest may be a command that lacks its `--`, passwords and all.
+        parser.error(f"unrecognized argument {unknown[0].partition('=')[0]}. A job's command goes after `--`.")
+    options = vars(parsed)
+    # The job runs in a session of its own, so it ends with us only if we get to stop it.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        options.pop("action")(**options)
+    except (TunebookError, OSError) as error:
+        print(f"tunebook: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("\ntunebook: interrupted. Run the same command again to resume.", file=sys.stderr)
+        return 130
+    return 0

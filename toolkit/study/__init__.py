@@ -1,0 +1,1 @@
+"""The tuning loop, confirmation, and the store on disk."""

@@ -1,0 +1,126 @@
+"""The tuning loop: baseline, plan, search, confirmation."""
+
+import math
+from statistics import fmean
+
+from toolkit.knob import as_text
+from toolkit.search.tuner import Trial, Tuner
+from toolkit.space import Config, Space
+from toolkit.study.confirm import confirm
+from toolkit.study.planning import Budget, forecast, make_plan, require_knobs
+from toolkit.study.records import Plan, Record, Verdict
+from toolkit.study.runner import Runner
+from toolkit.study.store import write_whole
+from toolkit.units import show_seconds
+
+
+def show_settings(settings: Config) -> str:
+    return "  ".join(f"{name}={as_text(value)}" for name, value in settings.items())
+
+
+class _Search:
+    def __init__(self, runner: Runner, plan: Plan, budget: Budget) -> None:
+        self.runner, self.start, self.budget = runner, plan.start, budget
+        self.study = study = runner.study
+        space = Space(**plan.space, only=runner.engine.offers())
+        header = study.header
+        self.tuner = Tuner(space, start=plan.start, method=header.method, seed=header.seed, storage=study.storage)
+        may_stop = runner.engine.may_stop(runner.baseline)
+        self.cap = runner.objective.cap_seconds(runner.baseline) if may_stop else None
+
+    def run(self) -> None:
+        self._leave_out()
+        if not self.tuner.finished:
+            self._step()
+        if self.runner.engine.live and self._may_go_on():
+            self.runner.say(forecast(self.study, self.runner.engine, self.budget, self.tuner.finished))
+        while self._may_go_on() and self._time_for_a_trial():
+            self._step()
+        if self.tuner.exhausted:
+            self.runner.say("Every configuration in the space has been tried.")
+
+    def _may_go_on(self) -> bool:
+        return self.tuner.finished < (self.budget.trials or math.inf) and not self.tuner.exhausted
+
+    def _leave_out(self) -> None:
+        left_out = self.study.left_out
+        require_knobs(left_out, self.start)
+        for name in left_out:
+            if name in self.tuner.space.knobs:
+                self.runner.say(f"Left out {name}: {left_out[name]}.")
+                self.tuner.fix({name: self.start[name]})
+
+    def _step(self) -> None:
+        trial = self.tuner.ask()
+        changes = {name: value for name, value in trial.config.items() if value != self.start[name]}
+        record = self.runner.run("trial", trial.number, changes, cap=self.cap)
+        self._tell(trial, record)
+        self.runner.say(self._progress(record))
+        self._leave_out()
+
+    def _tell(self, trial: Trial, record: Record) -> None:
+        objective = self.runner.objective
+        if record.run and record.outcome == "succeeded":
+            self.tuner.tell(trial, objective.value(record.run))
+        elif record.run and record.outcome in ("capped", "missed deadline") and objective.name == "time":
+            self.tuner.tell(trial, record.run.seconds, status="capped")
+        else:
+            self.tuner.tell(trial, status="failed")
+
+    def _pace(self) -> tuple[float, float]:
+        """The seconds that a trial and the confirmation are likely to take."""
+        trials = [r for r in self.study.records if r.role == "trial" and r.run]
+        good = [r for r in trials if r.run and r.run.status == "succeeded"]
+        winner = min(good, key=lambda r: self.runner.objective.value(r.run) if r.run else math.inf)
+        pair = good[0].elapsed_seconds + winner.elapsed_seconds
+        return fmean(r.elapsed_seconds for r in trials), self.budget.pairs * pair * self.runner.engine.live
+
+    def _seconds_left(self) -> float:
+        return (self.budget.seconds or math.inf) - sum(record.elapsed_seconds for record in self.study.records)
+
+    def _time_for_a_trial(self) -> bool:
+        return self.budget.seconds is None or sum(self._pace()) <= self._seconds_left()
+
+    def _progress(self, record: Record) -> str:
+        objective, best = self.runner.objective, self.tuner.best
+        result = objective.show(objective.value(record.run)) if record.run and not record.reason else record.outcome
+        line = f"trial {record.trial:>2}  {result:>9}  best {objective.show(best[1]) if best else 'none'}"
+        if self.runner.engine.live and record.trial:
+            each, confirmation = self._pace()
+            trials_left = (self.budget.trials or math.inf) - self.tuner.finished
+            left = min(trials_left * each + confirmation, max(self._seconds_left(), confirmation))
+            line += f"  about {show_seconds(left)} left"
+        line += f"\n    {show_settings(record.changes)}" if record.changes else "  (the baseline)"
+        return line + (f"\n    {record.reason}" if record.reason else "")
+
+
+def _conclude(runner: Runner, verdict: Verdict) -> None:
+    study, engine, baseline = runner.study, runner.engine, runner.baseline
+    file = engine.settings_file(verdict.settings)
+    if file and verdict.settings:
+        verdict.command, verdict.settings_file = engine.command(verdict.settings), file[0]
+        write_whole(study.folder / file[0], file[1])
+    elif file:
+        (study.folder / file[0]).unlink(missing_ok=True)  # An earlier verdict's.
+    if baseline.output_records is None:
+        verdict.notes.append("Output not verified: the job's log has no counts of records written.")
+    if engine.live and baseline.settings is None:
+        verdict.notes.append("Settings not verified: the job's own log could not be read from this machine.")
+    study.save_verdict(verdict)
+
+
+def run_study(runner: Runner, space: Space | None, budget: Budget) -> None:
+    study, engine = runner.study, runner.engine
+    runner.recover()
+    for warning in engine.warnings():
+        runner.say(warning)
+    runner.say(f"Resuming {study.folder}." if study.plan else f"Running {engine.name} with its own settings.")
+    try:
+        runner.objective.value(runner.baseline)
+        plan = study.plan or make_plan(engine, space, runner.baseline)
+        if not study.plan:
+            study.save_plan(plan)
+        _Search(runner, plan, budget).run()
+        _conclude(runner, confirm(runner, budget.pairs))
+    finally:
+        runner.say_if_unfinished()

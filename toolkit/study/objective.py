@@ -1,0 +1,61 @@
+"""What a study minimises."""
+
+import math
+
+from msgspec import Struct
+
+from toolkit.engines.run import Run
+from toolkit.errors import InputError, TunebookError, unknown
+from toolkit.units import show_seconds
+
+GB_PER_CORE = 8  # With no prices, this much memory counts as one core.
+CAP_FACTOR = 1.5
+
+
+class Objective(Struct, frozen=True):
+    name: str = "time"
+    deadline_seconds: float | None = None
+    core_price: float | None = None  # For one hour.
+    gb_price: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in ("time", "cost"):
+            raise unknown("objective", self.name, ("time", "cost"))
+        prices = [price for price in (self.core_price, self.gb_price) if price is not None]
+        if prices and self.name != "cost":
+            raise InputError("Prices count only with the objective 'cost'.")
+        if prices and (len(prices) < 2 or min(prices) < 0 or not 0 < sum(prices) < math.inf):
+            raise InputError("Give both the core price and the GB price. One of them may be 0.")
+
+    @property
+    def label(self) -> str:
+        if self.name == "time":
+            return "time (s)"
+        return "cost (core-seconds)" if self.core_price is None else "cost (at the given prices)"
+
+    @property
+    def source(self) -> str:
+        return "measured" if self.name == "time" else "modelled from reserved cores and memory, and measured time"
+
+    def value(self, run: Run) -> float:
+        if self.name == "time" and run.seconds is not None:
+            return run.seconds
+        if run.core_seconds is None or run.gb_seconds is None:
+            raise TunebookError("Cost needs the cores and memory that a run held, and no log of this run gives them.")
+        if self.core_price is None or self.gb_price is None:
+            return run.core_seconds + run.gb_seconds / GB_PER_CORE
+        return (run.core_seconds * self.core_price + run.gb_seconds * self.gb_price) / 3600
+
+    def show(self, value: float) -> str:
+        if self.name == "time":
+            return show_seconds(value)
+        return f"{value:,.1f} core-s" if self.core_price is None else f"{value:.4g}"
+
+    def is_late(self, run: Run) -> bool:
+        return self.deadline_seconds is not None and (run.seconds or 0) > self.deadline_seconds
+
+    def cap_seconds(self, baseline: Run) -> float | None:
+        """When a run can no longer win. A slow run can still be cheap, so cost has only its deadline."""
+        if self.name == "cost":
+            return self.deadline_seconds
+        return baseline.seconds and CAP_FACTOR * baseline.seconds

@@ -1,0 +1,83 @@
+"""Settles the search once the baseline has run: the knobs, their starting values, and the bill."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from toolkit.engines.base import Engine
+from toolkit.engines.run import Run
+from toolkit.errors import InputError, TunebookError
+from toolkit.space import Space
+from toolkit.study.records import Plan
+from toolkit.study.store import Study
+from toolkit.units import show_bytes, show_seconds
+
+_JOURNAL_BYTES_PER_RUN = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """The search ends at whichever limit comes first. `trials` counts the baseline, `seconds` the confirmation too."""
+
+    trials: int | None
+    seconds: float | None
+    pairs: int
+    timeout_seconds: float | None
+
+    def __post_init__(self) -> None:
+        if self.trials is not None and self.trials < 2:
+            raise InputError("A study needs at least 2 trials: the first is the baseline.")
+        if self.pairs < 2:
+            raise InputError("A confirmation needs at least 2 pairs of runs.")
+
+
+def require_knobs(left_out: Mapping[str, str], knobs: Mapping[str, object]) -> None:
+    if knobs.keys() <= left_out.keys():
+        names = {why: [name for name in left_out if left_out[name] == why] for why in left_out.values()}
+        reasons = "".join(f"\n  {', '.join(knobs)}: {why}" for why, knobs in names.items())
+        raise TunebookError(f"No knob takes effect, so there is nothing to tune.{reasons}")
+
+
+def make_plan(engine: Engine, space: Space | None, baseline: Run) -> Plan:
+    space = space or engine.default_space(baseline)
+    space, start = space.including({name: engine.start_value(name, baseline) for name in space.knobs})
+    left_out = {name: why for name in space.knobs if (why := engine.objection(name, baseline))}
+    require_knobs(left_out, space.knobs)
+    return Plan(space=space.describe(), start=start, left_out=left_out)
+
+
+def forecast(study: Study, engine: Engine, budget: Budget, trials_done: int) -> str:
+    """How long the rest will take and how much disk it needs. Raises if either is not to be had."""
+    first = next(record for record in study.records if record.run and record.run.status == "succeeded")
+    each, confirmations = first.elapsed_seconds, 2 * budget.pairs
+    limits = [] if budget.trials is None else [budget.trials - trials_done]
+    if budget.seconds is not None:
+        left = budget.seconds - sum(record.elapsed_seconds for record in study.records)
+        limits.append(int(left / each) - confirmations)
+        if trials_done == 1 and limits[-1] < 1:
+            raise InputError(
+                f"A run takes {show_seconds(each)}, so the baseline, one trial and {confirmations} confirmation runs"
+                f" need {show_seconds((2 + confirmations) * each)}. Allow more time, or fewer pairs."
+            )
+    trials = max(0, min(limits))
+    runs = trials + confirmations
+    logs = study.launch(first).folder or study.folder
+    needs = {study.folder: runs * (sum(file.stat().st_size for file in logs.glob("*")) + _JOURNAL_BYTES_PER_RUN)}
+    disk = f"{show_bytes(needs[study.folder])} for the study"
+    if engine.keeps_output and first.run:
+        output = runs * (first.run.output_bytes or 0)
+        disk += (
+            f" and {show_bytes(output)} for the job's outputs" if output else ", plus an output of unknown size a run"
+        )
+        if "local" in first.run.traits and (place := engine.output_place()):
+            needs[place] = needs.get(place, 0) + output
+    for place, need in needs.items():
+        if need > (free := shutil.disk_usage(place).free):
+            raise TunebookError(
+                f"The study needs {show_bytes(need)} in {place}, which has {show_bytes(free)} free."
+                " Free some disk space, or ask for fewer trials; then run the same command again."
+            )
+    return (
+        f"Ahead: about {trials} trials and {confirmations} confirmation runs."
+        f" At the baseline's pace that takes {show_seconds(runs * each)}, and needs {disk}."
+    )

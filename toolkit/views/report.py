@@ -1,0 +1,115 @@
+"""Runs a notebook through papermill into one HTML file that opens offline."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import plotly.io
+from jinja2 import Environment
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbconvert import HTMLExporter
+from plotly.offline import get_plotlyjs
+from traitlets.config import Config
+
+from toolkit.errors import InputError, TunebookError, unknown
+from toolkit.knob import from_text
+from toolkit.shipped import NOTEBOOKS
+from toolkit.study.store import Study, write_whole
+from toolkit.views.parameters import declared, require_known
+
+_PLOT, _WIDGET = "application/vnd.plotly.v1+json", "application/vnd.jupyter.widget-view+json"
+
+
+class _OwnPython(AsyncKernelManager):
+    """Starts this interpreter, whatever else the user has registered as "python3"."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+
+
+def _find(notebook: str | Path) -> Path:
+    shipped = {file.stem: file for file in NOTEBOOKS.glob("*.ipynb")}
+    if Path(notebook).is_file():
+        return Path(notebook)
+    if str(notebook) not in shipped:
+        raise unknown("notebook", str(notebook), shipped)
+    return shipped[str(notebook)]
+
+
+def _execute(path: Path, parameters: Mapping[str, Any], offered: Mapping[str, Any]) -> Any:
+    try:
+        cells = nbformat.read(path, as_version=4).cells
+        defaults = declared("\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", ())))
+    except (ValueError, SyntaxError) as error:
+        raise InputError(f"{path} is not a notebook whose parameters are plain values: {error}") from None
+    # The command line gives only text.
+    typed = {
+        name: from_text(value) if isinstance(value, str) and not isinstance(defaults.get(name), str) else value
+        for name, value in parameters.items()
+    }
+    require_known(typed, defaults)
+    typed = {name: value for name, value in offered.items() if name in defaults} | typed
+    with tempfile.TemporaryDirectory() as sockets:
+        try:
+            return papermill.execute_notebook(
+                path,
+                None,
+                typed,
+                kernel_name="python3",
+                progress_bar=False,
+                kernel_manager_class=_OwnPython,
+                config=Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"}),
+            )
+        except papermill.PapermillExecutionError as error:
+            raise TunebookError(f"The notebook {path.name} failed: {error.ename}: {error.evalue}") from None
+
+
+def _make_still(output: Any) -> None:
+    """Plotly's and the widgets' own outputs need a network or a kernel."""
+    data = output.get("data", {})
+    if _PLOT in data:
+        options = {"include_plotlyjs": False, "full_html": False, "validate": False, "config": {"displaylogo": False}}
+        height = data[_PLOT].get("layout", {}).get("height", 450)
+        output["data"] = {"text/html": plotly.io.to_html(data[_PLOT], default_height=height, **options)}
+    elif _WIDGET in data:
+        output["data"] = {"text/html": "<p><i>In JupyterLab, a widget stands here.</i></p>"}
+
+
+def render(
+    notebook: str | Path,
+    output: Path,
+    parameters: Mapping[str, Any],
+    *,
+    title: str,
+    offered: Mapping[str, Any] | None = None,
+) -> Path:
+    """Each of `parameters` must be one of the notebook's; those `offered` are passed only if they are."""
+    executed = _execute(_find(notebook), parameters, offered or {})
+    for cell in executed.cells:
+        for result in cell.get("outputs", ()):
+            _make_still(result)
+    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
+    page = Environment(autoescape=True).from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(output, page.render(title=title, plotly=get_plotlyjs(), body=exporter.from_notebook_node(executed)[0]))
+    return output
+
+
+def write_report(
+    study: Study | str | Path,
+    *,
+    output: str | Path | None = None,
+    notebook: str | Path = "report",
+    parameters: Mapping[str, Any] | None = None,
+) -> Path:
+    """Writes the study's report, by default to report.html in its folder."""
+    study = study if isinstance(study, Study) else Study(study)
+    if not study.plan:
+        raise TunebookError(f"The study {study.folder} has no search to report yet.")
+    target = Path(output or study.folder / f"{Path(notebook).stem}.html")
+    title = f"tunebook: {study.header.name}"
+    return render(notebook, target, parameters or {}, title=title, offered={"study": str(study.folder)})

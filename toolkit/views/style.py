@@ -1,0 +1,39 @@
+"""One look for every figure and table."""
+
+from html import escape
+
+import pandas as pd
+import plotly.graph_objects as go
+from IPython.display import HTML
+
+BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#7f7f7f"
+METHOD_COLOURS = {"gunther": BLUE, "random": ORANGE}
+
+
+def plain(text: object) -> str:
+    """Plotly reads tags in its labels, and knows no entity for a quote."""
+    return escape(str(text), quote=False)
+
+
+def figure(title: str, x_title: str, y_title: str, *, height: int = 380) -> go.Figure:
+    return go.Figure(
+        layout={
+            "template": "simple_white",
+            "title": {"text": plain(title), "font": {"size": 15}},
+            "xaxis": {"title": plain(x_title), "automargin": True},
+            "yaxis": {"title": plain(y_title), "automargin": True},
+            "height": height,
+            "margin": {"t": 50, "r": 20},
+        }
+    )
+
+
+def paragraph(text: str) -> HTML:
+    return HTML(f"<p>{escape(text)}</p>")
+
+
+def table(frame: pd.DataFrame, *, index: bool = False) -> HTML:
+    """Every row and column, with users' text as text."""
+    with pd.option_context("display.max_colwidth", None):
+        html = frame.to_html(index=index, na_rep="", border=0, float_format=lambda number: f"{number:,.4g}")
+    return HTML(f'<div style="overflow-x: auto">{html}</div>')
