@@ -108,6 +108,8 @@ class Space:
         """Reads a TOML space file."""
         try:
             file = msgspec.convert(tomllib.loads(Path(path).read_text("utf-8-sig")), _SpaceFile)
+            if "constraints" in file.knobs:
+                raise InputError("Put `constraints` above the [knobs] line.")
             return cls(file.knobs, constraints=file.constraints)
         except ValueError as error:
             raise InputError(f"{path}: {error}") from None

@@ -42,11 +42,11 @@ _HINTS = (
     "asia",
 )
 _ASSIGNED = re.compile(
-    r"""(?<![\w.-])(?=(?P<name>[\w.-]++)["']?(?: ?(?:=|:|->) ?|(?<=password) |</name>\s*<value>)"""
+    r"""(?<![\w.-])(?=(?P<name>[\w.-]++)["']?(?: ?(?:=|:|->) ?|</name>\s*<value>|(?P<loose>[ ,]))"""
     r"""(?:Bearer |Basic )?(?:"(?P<double>[^"\n]*)"|'(?P<single>[^'\n]*)'|(?P<bare>[^\s"'&;<]+)))"""
 )
 _SHAPES = re.compile(
-    r"://[^\s/:@]*:(?P<url>[^\s/]+)@"
+    r"://[^\s/:@]*:(?!\d+/)(?P<url>\S{1,256})@"
     r"|jdbc:oracle:\w+:\w+/(?P<oracle>[^\s@]+)@"
     r"|(?<![\w:/.@-])[\w.-]++:(?P<login>[^\s/@:]++)@[a-zA-Z\d][\w.-]*+(?::\d|/|\s|$)"
     r"|Bearer (?P<bearer>[\w.~+/=-]{8,})"
@@ -71,7 +71,9 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         return
     for match in _ASSIGNED.finditer(text):
         group = match.lastgroup or ""
-        if is_secret_name(match["name"].removeprefix("-D")) and not _HARMLESS_VALUE.fullmatch(match[group]):
+        # With only a blank or a comma between them, "--token x" and "(a.b.token,x)" are settings; "token is" is prose.
+        named = not match["loose"] or match["name"].startswith("--") or (match["loose"] == "," and "." in match["name"])
+        if named and is_secret_name(match["name"].removeprefix("-D")) and not _HARMLESS_VALUE.fullmatch(match[group]):
             yield match.span(group)
     for match in _SHAPES.finditer(text):
         if match[match.lastgroup or ""] != PLACEHOLDER:
@@ -161,6 +163,8 @@ class Scrubber:
                 return self.value(name, node)
             case dict():
                 return {key: self._tree(key, value) for key, value in node.items()}
+            case [str(key), str(value)]:
+                return [self.text(key), self.value(key if " " not in key else "", value)]
             case list():
                 return [self._tree("", item) for item in node]
         return node
