@@ -126,7 +126,7 @@ def test_a_time_budget_covers_the_confirmation(monkeypatch):
     study = tune(Scripted(script), time="5min", say=None)
     assert 270 < clock[0] <= 300
     assert study.verdict.kind == "gain"
-    with pytest.raises(InputError, match=r"need 4\.4 min"):
+    with pytest.raises(InputError, match=r"need 2\.9 min"):
         tune(Scripted(script), study="short", time=100, say=None)
 
 

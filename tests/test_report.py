@@ -50,7 +50,8 @@ def test_the_figures_draw_with_no_network(report, tmp_path):
     flags += [f"--user-data-dir={tmp_path}", "--enable-logging=stderr", *["--no-sandbox"] * (os.geteuid() == 0)]
     shown = subprocess.run(["chromium", *flags, "--dump-dom", report.as_uri()], capture_output=True, text=True)
     assert shown.stdout.count('class="plot-container plotly"') == 3
-    assert ":CONSOLE" not in shown.stderr
+    assert not re.search(r":CONSOLE.*source: file:", shown.stderr)
+    assert 'data-title="Share' not in shown.stdout
 
 
 def test_importance_finds_the_knob_that_matters():

@@ -17,7 +17,7 @@ MAPREDUCE = [name for name in WORKLOADS if name not in SPARK]
 def test_the_seed_decides_the_data(name):
     def generate(folder, seed):
         Path(folder).mkdir()
-        WORKLOADS[name].generate(Path(folder), np.random.default_rng(seed), 800)
+        WORKLOADS[name].generate(Path(folder), np.random.default_rng(seed), 1000)
         return Path(folder, "part-00003").read_bytes()
 
     assert generate("a", 1) == generate("b", 1) != generate("c", 2)

@@ -25,7 +25,6 @@ from toolkit.study.store import Study
 from toolkit.units import duration
 
 DEFAULT_TRIALS = 20
-DEFAULT_PAIRS = 5
 
 
 def _space(space: Space | Mapping[str, Any] | str | Path | None) -> Space | None:
@@ -60,7 +59,7 @@ def tune(
     gb_price: float | None = None,
     method: str | None = None,
     seed: int = 0,
-    pairs: int = DEFAULT_PAIRS,
+    pairs: int | None = None,
     timeout: str | float | None = None,
     safe_to_rerun: bool = False,
     tune_output_compression: bool = False,

@@ -15,7 +15,7 @@ from toolkit.units import show_seconds
 
 
 def show_settings(settings: Config) -> str:
-    return "  ".join(f"{name}={as_text(value)}" for name, value in settings.items())
+    return " ".join(f"{name}={as_text(value)}" for name, value in settings.items())
 
 
 class _Search:
@@ -73,7 +73,9 @@ class _Search:
         good = [r for r in trials if r.run and r.run.status == "succeeded"]
         winner = min(good, key=lambda r: self.runner.objective.value(r.run) if r.run else math.inf)
         pair = good[0].elapsed_seconds + winner.elapsed_seconds
-        return fmean(r.elapsed_seconds for r in trials), self.budget.pairs * pair * self.runner.engine.live
+        return fmean(r.elapsed_seconds for r in trials), self.budget.pairs_for(
+            self.study
+        ) * pair * self.runner.engine.live
 
     def _seconds_left(self) -> float:
         return (self.budget.seconds or math.inf) - sum(record.elapsed_seconds for record in self.study.records)
@@ -121,6 +123,6 @@ def run_study(runner: Runner, space: Space | None, budget: Budget) -> None:
         if not study.plan:
             study.save_plan(plan)
         _Search(runner, plan, budget).run()
-        _conclude(runner, confirm(runner, budget.pairs))
+        _conclude(runner, confirm(runner, budget.pairs_for(study)))
     finally:
         runner.say_if_unfinished()

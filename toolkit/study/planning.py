@@ -8,7 +8,7 @@ from toolkit.engines.base import Engine
 from toolkit.engines.run import Run
 from toolkit.errors import InputError, TunebookError
 from toolkit.space import Space
-from toolkit.study.records import Plan
+from toolkit.study.records import Plan, Record
 from toolkit.study.store import Study
 from toolkit.units import show_bytes, show_seconds
 
@@ -21,14 +21,23 @@ class Budget:
 
     trials: int | None
     seconds: float | None
-    pairs: int
+    pairs: int | None
     timeout_seconds: float | None
 
     def __post_init__(self) -> None:
         if self.trials is not None and self.trials < 2:
             raise InputError("A study needs at least 2 trials: the first is the baseline.")
-        if self.pairs < 2:
+        if self.pairs is not None and self.pairs < 2:
             raise InputError("A confirmation needs at least 2 pairs of runs.")
+
+    def pairs_for(self, study: Study) -> int:
+        """By default 5, or as few as 3 where they would take over three quarters of the time."""
+        each = _first_run(study).elapsed_seconds
+        return self.pairs or (max(3, min(5, int(0.75 * self.seconds / (2 * each)))) if self.seconds else 5)
+
+
+def _first_run(study: Study) -> Record:
+    return next(record for record in study.records if record.run and record.run.status == "succeeded")
 
 
 def require_knobs(left_out: Mapping[str, str], knobs: Mapping[str, object]) -> None:
@@ -48,8 +57,8 @@ def make_plan(engine: Engine, space: Space | None, baseline: Run) -> Plan:
 
 def forecast(study: Study, engine: Engine, budget: Budget, trials_done: int) -> str:
     """How long the rest will take and how much disk it needs. Raises if either is not to be had."""
-    first = next(record for record in study.records if record.run and record.run.status == "succeeded")
-    each, confirmations = first.elapsed_seconds, 2 * budget.pairs
+    first = _first_run(study)
+    each, confirmations = first.elapsed_seconds, 2 * budget.pairs_for(study)
     limits = [] if budget.trials is None else [budget.trials - trials_done]
     if budget.seconds is not None:
         left = budget.seconds - sum(record.elapsed_seconds for record in study.records)

@@ -22,6 +22,8 @@ from toolkit.study.store import Study, write_whole
 from toolkit.views.parameters import declared, require_known
 
 _PLOT, _WIDGET = "application/vnd.plotly.v1+json", "application/vnd.jupyter.widget-view+json"
+# Plotly would offer a button that uploads the figure.
+_MODE_BAR = {"displaylogo": False, "showSendToCloud": False}
 
 
 class _OwnPython(AsyncKernelManager):
@@ -72,7 +74,7 @@ def _make_still(output: Any) -> None:
     """Plotly's and the widgets' own outputs need a network or a kernel."""
     data = output.get("data", {})
     if _PLOT in data:
-        options = {"include_plotlyjs": False, "full_html": False, "validate": False, "config": {"displaylogo": False}}
+        options = {"include_plotlyjs": False, "full_html": False, "validate": False, "config": _MODE_BAR}
         height = data[_PLOT].get("layout", {}).get("height", 450)
         output["data"] = {"text/html": plotly.io.to_html(data[_PLOT], default_height=height, **options)}
     elif _WIDGET in data:

@@ -21,7 +21,7 @@ from toolkit.engines.spark import Spark
 from toolkit.errors import TunebookError, unknown
 from toolkit.workloads import checks
 from toolkit.workloads import generators as make
-from toolkit.workloads.generators import CLUSTERS, DIMENSIONS, ROUNDS, WIDTH, Numbers
+from toolkit.workloads.generators import DIMENSIONS, FEW_CLUSTERS, MANY_CLUSTERS, ROUNDS, WIDTH, Numbers
 
 SIZES = {"tiny": 0.005, "small": 1, "large": 3}
 SPARK_JOBS = Path(__file__).parent / "spark/jobs.py"
@@ -39,14 +39,14 @@ class Workload:
 WORKLOADS = {
     "mapreduce/sort": Workload("Sort", make.sentences, 1_600_000, checks.sorted_parts),
     "mapreduce/terasort": Workload("TeraSort", make.tera_records, 1_600_000, checks.sorted_whole),
-    "mapreduce/kmeans": Workload("KMeans", make.blobs, 4_000_000, checks.table, (CLUSTERS, ROUNDS)),
+    "mapreduce/kmeans": Workload("KMeans", make.many_blobs, 800_000, checks.table, (MANY_CLUSTERS, ROUNDS)),
     "mapreduce/indexer": Workload("Indexer", make.pages, 120_000, checks.inverted_index),
     "spark/linearr": Workload(
         "linear_regression", make.regression, 2_000_000, partial(checks.table, tolerance=0.01), (WIDTH,)
     ),
     "spark/pca": Workload("pca", make.spread, 4_000_000, partial(checks.table, tolerance=1e-6), (WIDTH,)),
     "spark/svm": Workload("svm", make.two_classes, 2_000_000, partial(checks.table, tolerance=0.2), (WIDTH,)),
-    "spark/kmeans": Workload("kmeans", make.blobs, 6_000_000, checks.table, (DIMENSIONS, CLUSTERS, ROUNDS)),
+    "spark/kmeans": Workload("kmeans", make.blobs, 6_000_000, checks.table, (DIMENSIONS, FEW_CLUSTERS, ROUNDS)),
     "spark/pagerank": Workload("pagerank", make.links, 4_000_000, checks.table, (ROUNDS,)),
     "spark/sort": Workload("sort", make.tera_records, 8_000_000, checks.sorted_whole),
     "spark/wordcount": Workload("wordcount", make.prose, 4_000_000, checks.word_counts),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy.cluster.vq import vq
 
 type Numbers = NDArray[np.float64]
 type Integers = NDArray[np.int64]
@@ -14,7 +15,8 @@ type Characters = NDArray[np.uint8]
 
 PARTS = 8
 WIDTH = 20  # Features of an example.
-DIMENSIONS, CLUSTERS, ROUNDS = 8, 8, 3
+DIMENSIONS, ROUNDS = 8, 3
+FEW_CLUSTERS, MANY_CLUSTERS = 8, 500
 _WORD_LENGTH = 8
 
 
@@ -102,16 +104,21 @@ def pages(folder: Path, rng: Generator, rows: int) -> Numbers:
     return word_digest(_spell(vocabulary), weights)
 
 
-def blobs(folder: Path, rng: Generator, rows: int) -> Numbers:
-    """Points around CLUSTERS centres. The first points, where the jobs start, come one from each."""
-    means = rng.integers(2000, 8000, (CLUSTERS, DIMENSIONS))
-    points = means[np.arange(rows) % CLUSTERS] + rng.integers(-1500, 1500, (rows, DIMENSIONS))
+def blobs(folder: Path, rng: Generator, rows: int, clusters: int = FEW_CLUSTERS) -> Numbers:
+    """Points around some centres. The first points, where the jobs start, come one from each."""
+    means = rng.integers(2000, 8000, (clusters, DIMENSIONS))
+    points = means[np.arange(rows) % clusters] + rng.integers(-1500, 1500, (rows, DIMENSIONS))
     _write_table(folder, points)
-    centres = points[:CLUSTERS].astype(float)
+    centres = points[:clusters].astype(float)
     for _ in range(ROUNDS):
-        nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-        centres = np.array([points[nearest == c].mean(axis=0) for c in np.unique(nearest)])
+        nearest, _ = vq(points.astype(float), centres)
+        counts = np.bincount(nearest)
+        centres = np.column_stack([np.bincount(nearest, x) for x in points.T])[counts > 0] / counts[counts > 0, None]
     return centres
+
+
+def many_blobs(folder: Path, rng: Generator, rows: int) -> Numbers:
+    return blobs(folder, rng, rows, MANY_CLUSTERS)
 
 
 def _features(rng: Generator, rows: int) -> tuple[Integers, Numbers]:
