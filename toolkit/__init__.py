@@ -7,9 +7,16 @@ from toolkit.errors import InputError as InputError
 from toolkit.errors import TunebookError as TunebookError
 
 if TYPE_CHECKING:
+    from toolkit.classify.compare import compare as compare
+    from toolkit.classify.diagnosis import diagnose as diagnose
+    from toolkit.classify.gunther import gunther_class as gunther_class
+    from toolkit.classify.scaling import scaling as scaling
+    from toolkit.classify.survey import job_table as job_table
     from toolkit.engines.presets import gunther_space as gunther_space
     from toolkit.engines.replay import Replay as Replay
     from toolkit.engines.run import Run as Run
+    from toolkit.logs.job_log import JobLog as JobLog
+    from toolkit.logs.read import read_log as read_log
     from toolkit.search.gunther import GuntherSampler as GuntherSampler
     from toolkit.search.tuner import Tuner as Tuner
     from toolkit.space import Knob as Knob
@@ -22,6 +29,7 @@ if TYPE_CHECKING:
 # Imported on first use: pandas and Optuna take a second to load, and `tunebook --help` needs neither.
 _HOMES = {
     "GuntherSampler": "search.gunther",
+    "JobLog": "logs.job_log",
     "Knob": "space",
     "Replay": "engines.replay",
     "Run": "engines.run",
@@ -29,7 +37,13 @@ _HOMES = {
     "Study": "study.store",
     "Tuner": "search.tuner",
     "bundled": "workloads.catalog",
+    "compare": "classify.compare",
+    "diagnose": "classify.diagnosis",
+    "gunther_class": "classify.gunther",
     "gunther_space": "engines.presets",
+    "job_table": "classify.survey",
+    "read_log": "logs.read",
+    "scaling": "classify.scaling",
     "tune": "study.api",
     "write_report": "views.report",
 }

@@ -36,6 +36,19 @@ def _report(*, study: str | None, notebook: str, output: str | None, parameter: 
         print(render(notebook, Path(output or f"{name}.html"), parameters, title=f"tunebook: {name}"))
 
 
+def _inspect(*, threshold: str, report: str | None, **options: Any) -> int:
+    from toolkit.knob import from_text
+    from toolkit.views.inspection import inspect
+
+    status, notebook, parameters = inspect(threshold=from_text(threshold), **options)
+    if report:
+        from toolkit.views.report import render
+
+        render(notebook, Path(report), parameters, title=f"tunebook: {Path(options['path']).name}")
+        print(f"Report: {report}", file=sys.stderr)
+    return status
+
+
 def _jobs() -> None:
     from toolkit.workloads.catalog import WORKLOADS
 
@@ -94,6 +107,14 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(action=action)
         return command
 
+    inspect = add("inspect", _inspect, "say what is slow in a job's log, and what to try")
+    inspect.add_argument("path", help="an event log, job history, console text, settings file, zip or folder")
+    inspect.add_argument("--compare", metavar="PATH", help="a later run's log: what changed, and where the time went")
+    inspect.add_argument("--executors", type=int, nargs="+", metavar="N", help="estimate the time at these counts")
+    inspect.add_argument("--threshold", default="0.5", help="of Gunther's classes; auto finds it by clustering")
+    inspect.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+    inspect.add_argument("--csv", metavar="FILE", help="write a row for each job")
+    inspect.add_argument("--report", metavar="FILE", help="write an HTML report")
     _add_tune_options(add("tune", _tune, "find a better configuration for a job, and confirm the gain"))
     report = add("report", _report, "write a study's report, or run any notebook, into one HTML file")
     report.add_argument("study", nargs="?", help="the study's folder")
@@ -118,11 +139,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        options.pop("action")(**options)
+        return options.pop("action")(**options) or 0
     except (TunebookError, OSError) as error:
         print(f"tunebook: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        print("\ntunebook: interrupted. Run the same command again to resume.", file=sys.stderr)
+        resume = " Run the same command again to resume." * ("trials" in options)
+        print(f"\ntunebook: interrupted.{resume}", file=sys.stderr)
         return 130
-    return 0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from toolkit.engines.run import Run
-from toolkit.logs.spark_settings import setting, size
+from toolkit.logs.spark_settings import is_local, setting, size
 from toolkit.nodes import local
 from toolkit.space import Knob, Space
 from toolkit.units import GIB, MIB, with_unit
@@ -52,12 +52,12 @@ def mapreduce_space(baseline: Run, heap_bytes: float) -> Space:
     knobs = [Knob(MAP_SLOTS, slots), Knob(REDUCE_SLOTS, slots), Knob(REDUCES, _around(cores, 1, 2, 4))]
     # Every running map task keeps its sort buffer in the one heap.
     fits = f"{MAP_SLOTS} * {SORT_MB} <= {int(0.6 * heap_bytes / MIB)}"
-    return Space([*knobs, Knob(SORT_MB, [50, 100, 200, 400]), *shared], constraints=[fits])
+    return Space([*knobs, Knob(SORT_MB, [25, 50, 100, 200, 400]), *shared], constraints=[fits])
 
 
 def spark_space(baseline: Run, settings: Mapping[str, str]) -> Space:
     master = setting(settings, "spark.master")
-    if master.partition("[")[0] == "local":
+    if is_local(settings):
         heaps = [gb for gb in (1, 2, 4, 8, 16) if gb == 1 or gb * GIB <= local.memory_bytes() / 3]
         knobs = [Knob("spark.driver.memory", [f"{gb}g" for gb in heaps[-4:]])]
     else:

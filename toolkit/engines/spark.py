@@ -16,7 +16,7 @@ from toolkit.logs.configs import format_properties
 from toolkit.logs.job_log import JobLog
 from toolkit.logs.lines import file_chunks, whole_lines
 from toolkit.logs.spark_events import read_events
-from toolkit.logs.spark_settings import bare_unit, container_bytes, setting
+from toolkit.logs.spark_settings import bare_unit, container_bytes, is_local, setting
 from toolkit.nodes.process import Ended
 from toolkit.space import Config, Space
 from toolkit.units import GIB, with_unit
@@ -107,9 +107,7 @@ class Spark(LiveEngine):
             return "spark-submit ignores a name that does not start with 'spark.'"
         if knob.startswith("spark.eventLog."):
             return "tunebook sets it, to read the job's log"
-        if (baseline.settings or {}).get("spark.master", "").partition("[")[0] == "local" and knob.startswith(
-            _CLUSTER_ONLY
-        ):
+        if is_local(baseline.settings or {}) and knob.startswith(_CLUSTER_ONLY):
             return "a local master ignores it"
         if baseline.settings and "sql" not in baseline.traits and knob.startswith("spark.sql."):
             return "the job runs no SQL or DataFrame query"

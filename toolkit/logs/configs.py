@@ -49,9 +49,13 @@ def _unescape(text: str) -> str:
 
 
 def read_properties(path: Path) -> dict[str, str]:
+    return parse_properties(path.read_text("utf-8-sig", errors="replace"))
+
+
+def parse_properties(text: str) -> dict[str, str]:
     """A Java properties file: `=`, `:` or blanks after the key, continuation lines, and the last value wins."""
     settings, pending = {}, ""
-    for line in [*path.read_text("utf-8-sig", errors="replace").split("\n"), ""]:
+    for line in [*re.split(r"\r\n?|\n", text), ""]:
         line = line.lstrip()
         if not pending and line.startswith(("#", "!")):
             continue
@@ -70,9 +74,13 @@ def format_properties(settings: Mapping[str, str]) -> str:
 
 
 def read_xml(path: Path) -> dict[str, str]:
+    return parse_xml(path.read_text("utf-8-sig", errors="replace"), path)
+
+
+def parse_xml(text: str, path: object) -> dict[str, str]:
     """A Hadoop configuration file, under today's names. A final property keeps its value."""
     try:
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise InputError(f"{path}: damaged XML: {error}.") from None
     settings, final = {}, set()

@@ -1,5 +1,6 @@
 """Reads jobs, counters and the local runner's tasks from what a Hadoop client prints."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -8,10 +9,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-import pandas as pd
-
 from toolkit.logs.hadoop_counters import counter_name
-from toolkit.logs.job_log import JobLog, Status
+from toolkit.logs.job_log import JobLog, Status, hadoop_stages, hadoop_tasks
 
 _JOB = r"job_\w+_\d+"
 _TIME = re.compile(r"(\d{4}|\d\d)[/-](\d\d)[/-](\d\d)[ T](\d\d):(\d\d):(\d\d)(?:[,.](\d{3}))?")
@@ -70,13 +69,15 @@ class _Console:
             self._open(int(header[1]))
         elif event := _JOB_EVENT.search(line):
             self._job_event(event, line)
+        elif not line.endswith(("\n", "\r")) and 1 < self.due < math.inf:
+            return  # The text is cut here, perhaps within a number.
         elif text := _LOGGER.sub("", line, count=1).strip(" \t\r\n\xa0>|"):
             self._counter_or_group(text, logged=line.lstrip()[:1].isdigit() and "JobClient" not in line)
 
     def _open(self, announced: int | None) -> None:
         self.last = job = self.last if self.last and not self.last.log.counters else self._job(None, new=True)
         job.announced = announced
-        self.into, self.due, self.group = job.log.counters, float("inf") if announced is None else announced, ""
+        self.into, self.due, self.group = job.log.counters, math.inf if announced is None else announced, ""
 
     def _counter_or_group(self, text: str, *, logged: bool) -> None:
         if _GROUP.fullmatch(text.lower()) and self.due <= 0 and not (self.last and self.last.log.counters):
@@ -93,7 +94,7 @@ class _Console:
 
     def _task_event(self, event: re.Match[str], line: str) -> None:
         job = self._job(f"job_{event[3]}")
-        blank = {"stage": "mr".index(event[4]), "partition": int(event[5]), "outcome": "failed", "counters": {}}
+        blank = {"stage": "mr".index(event[4]), "partition": int(event[5]), "counters": {}}
         task = job.tasks.setdefault(event[2], blank)
         if event[1].startswith("Starting"):
             task["launched_ms"] = _time_ms(line)
@@ -126,11 +127,8 @@ class _Console:
 def _finish(job: _Job) -> JobLog:
     log = job.log
     if job.tasks:
-        rows = [{"task": name} | task | task["counters"] for name, task in job.tasks.items()]
-        tasks = pd.DataFrame(rows).drop(columns="counters")
-        times = {name: None for name in ("launched_ms", "finished_ms") if name not in tasks}
-        numbers = [name for name in [*tasks, *times] if name not in ("task", "outcome")]
-        log.tasks = tasks.assign(**times).astype(dict.fromkeys(numbers, "Int64"))
+        log.tasks = hadoop_tasks(job.tasks)
+        log.stages = hadoop_stages(log.tasks)
     if job.announced is not None and job.counted < job.announced:
         log.notes.append(f"The counters are cut short: {job.counted} of {job.announced} are here.")
     if not log.counters and job.tasks:

@@ -68,3 +68,9 @@ def counter_name(group: str, label: str) -> str:
     if (match := re.fullmatch(r"([\w+-]+): number of (.*)", lower)) and match[2] in _FILE_SYSTEM:
         return f"{match[1].upper()}_{_FILE_SYSTEM[match[2]]}"
     return _LABELS.get(lower) or _FORMATS.get(lower) or (label.upper() if re.fullmatch(r"\w+", label) else label)
+
+
+def stored_counter_name(group: str, name: str) -> str:
+    """The same, for a counter in a job history, whose group is a class name."""
+    own = re.fullmatch(r"org\.apache\.hadoop\.mapred(uce)?\..*|FileSystemCounters|Shuffle Errors", group)
+    return name if own else f"{group}: {name}"

@@ -1,14 +1,14 @@
 """Turns the lines of a Spark event log into a `JobLog`."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import pandas as pd
 
 from toolkit.errors import InputError
-from toolkit.logs.job_log import MISSING, JobLog, whole_numbers
+from toolkit.logs.job_log import MISSING, JobLog, executor_table, whole_numbers
 from toolkit.logs.spark_schema import AnyEvent, Event, Reason, StageInfo, TaskInfo, TaskMetrics
 
 # The History Server's names. Times are in ms, except those of the CPU and shuffleWriteTime, in ns.
@@ -139,18 +139,27 @@ class _Application:
         names = {"succeeded": "numCompleteTasks", "failed": "numFailedTasks", "killed": "numKilledTasks"}
         log.counters |= {name: self.outcomes.count(outcome) for outcome, name in names.items()}
         log.stages = self._stage_table()
-        executor_columns = ["executor", "host", "cores", "added_ms", "removed_ms", "reason", "peak_heap_bytes"]
-        log.executors = pd.DataFrame(self.executors.values(), columns=executor_columns).astype(
-            dict.fromkeys(["cores", "added_ms", "removed_ms", "peak_heap_bytes"], "Int64")
-        )
+        log.executors = executor_table(self.executors.values())
         self._conclude()
         return log
 
     def _stage_table(self) -> pd.DataFrame:
-        columns = ["stage", "stage_attempt", "job", "name", "tasks", "parents", "submitted_ms", "completed_ms", "error"]
+        columns = [
+            "stage",
+            "stage_attempt",
+            "job",
+            "name",
+            "tasks",
+            "parents",
+            "submitted_ms",
+            "completed_ms",
+            "error",
+            "cached",
+        ]
         rows = [
             (*key, self.job_of_stage.get(key[0]), s.stage_name, s.number_of_tasks, s.parent_ids,
-             s.submission_time, s.completion_time, s.failure_reason)
+             s.submission_time, s.completion_time, s.failure_reason,
+             any(rdd.storage_level.use_memory or rdd.storage_level.use_disk for rdd in s.rdd_info))
             for key, s in self.stages.items()
         ]  # fmt: skip
         whole = dict.fromkeys(["stage", "stage_attempt", "job", "tasks", "submitted_ms", "completed_ms"], "Int64")
@@ -181,34 +190,48 @@ class _Application:
             )
 
 
-def _line_by_line(block: bytes, path: str, lines_before: int, notes: list[str]) -> Iterator[Event]:
-    lines = block.split(b"\n")
-    for number, line in enumerate(lines, 1):
-        try:
-            yield from _EVENTS.decode_lines(line)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            if number == len(lines):
-                notes.append("The last line is cut short, and was left out.")
-            elif not _is_foreign(line):
-                raise InputError(f"{path}: line {lines_before + number} is damaged: {error}.") from None
-
-
 def _is_foreign(line: bytes) -> bool:
     """A vendor's own event may give one of Spark's field names another meaning."""
     try:
         return not msgspec.json.decode(line, type=AnyEvent).event.startswith("SparkListener")
-    except msgspec.DecodeError, UnicodeDecodeError:
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return False
+
+
+def _line_by_line(block: bytes, path: str, lines_before: int) -> tuple[list[Event], InputError | None]:
+    """The events of a block that did not decode whole, and the error to raise if its cut last line is not the end."""
+    events: list[Event] = []
+    lines = block.rstrip(b"\r\n\0 ").split(b"\n")
+    for number, line in enumerate(lines, 1):
+        try:
+            events += _EVENTS.decode_lines(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            if _is_foreign(line):
+                continue
+            damage = InputError(f"{path}: line {lines_before + number} is damaged: {error}.")
+            if number < len(lines) or (block.endswith(b"\n") and "truncated" not in str(error)):
+                raise damage from None
+            return events, damage
+    return events, None
 
 
 def read_events(blocks: Iterable[bytes], path: str) -> JobLog:
     """Reads one application attempt. Each block holds whole lines; only the last may end within one."""
-    application, lines_before = _Application(path), 0
+    application, lines_before, cut = _Application(path), 0, None
     for block in blocks:
+        if cut and block.strip():
+            raise cut
         try:
             events = _EVENTS.decode_lines(block)
-        except msgspec.DecodeError, UnicodeDecodeError:
-            events = list(_line_by_line(block, path, lines_before, application.log.notes))
-        application.add(events)
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
+            events, cut = _line_by_line(block, path, lines_before)
+        try:
+            application.add(events)
+        except OverflowError:
+            raise InputError(f"{path}: damaged: a number after line {lines_before} is too large.") from None
         lines_before += len(events)
+    if not lines_before:
+        raise InputError(f"{path}: it is cut before the end of its first event.")
+    if cut:
+        application.log.notes.append("The last line is cut short, and was left out.")
     return application.finish()

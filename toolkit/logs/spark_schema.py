@@ -8,7 +8,7 @@ from toolkit.logs.job_log import MISSING
 
 
 def _title(name: str) -> str:
-    capitals = {"id": "ID", "ids": "IDs", "cpu": "CPU", "jvm": "JVM", "gc": "GC", "of": "of"}
+    capitals = {"id": "ID", "ids": "IDs", "cpu": "CPU", "jvm": "JVM", "gc": "GC", "rdd": "RDD", "of": "of"}
     return " ".join(capitals.get(word, word.capitalize()) for word in name.split("_"))
 
 
@@ -78,11 +78,21 @@ class Reason(_Part, frozen=True):
     loss_reason: str | None = None
 
 
+class StorageLevel(_Part, frozen=True):
+    use_disk: bool = False
+    use_memory: bool = False
+
+
+class Rdd(_Part, frozen=True):
+    storage_level: StorageLevel = StorageLevel()
+
+
 class StageInfo(_Part, frozen=True):
     stage_id: int
     stage_attempt_id: int = 0
     stage_name: str = ""
     number_of_tasks: int = 0
+    rdd_info: tuple[Rdd, ...] = ()
     parent_ids: tuple[int, ...] = ()
     submission_time: int | None = None
     completion_time: int | None = None

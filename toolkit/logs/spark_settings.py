@@ -47,13 +47,23 @@ def size(settings: Mapping[str, str], name: str) -> float | None:
     return size_bytes(setting(settings, name), bare=bare_unit(name) or 1)
 
 
+def is_local(settings: Mapping[str, str]) -> bool:
+    """Whether the driver is the only executor."""
+    return setting(settings, "spark.master").partition("[")[0] == "local"
+
+
+def overhead_bytes(settings: Mapping[str, str], role: str) -> float:
+    """Only YARN and Kubernetes reserve any."""
+    if not setting(settings, "spark.master").startswith(("yarn", "k8s")):
+        return 0
+    factor = float(settings.get(f"spark.{role}.memoryOverheadFactor", 0.1))
+    given = size(settings, f"spark.{role}.memoryOverhead") or size(settings, f"spark.yarn.{role}.memoryOverhead")
+    return given or max(MIN_OVERHEAD_BYTES, factor * (size(settings, f"spark.{role}.memory") or GIB))
+
+
 def container_bytes(settings: Mapping[str, str], role: str) -> float:
     """What a "driver" or an "executor" reserves: its heap, and under YARN or Kubernetes its other memory too."""
-    heap = size(settings, f"spark.{role}.memory") or GIB
-    if not setting(settings, "spark.master").startswith(("yarn", "k8s")):
-        return heap
-    factor = float(settings.get(f"spark.{role}.memoryOverheadFactor", 0.1))
-    overhead = size(settings, f"spark.{role}.memoryOverhead") or max(MIN_OVERHEAD_BYTES, factor * heap)
+    heap, overhead = size(settings, f"spark.{role}.memory") or GIB, overhead_bytes(settings, role)
     others = ["spark.executor.pyspark.memory"]
     others += ["spark.memory.offHeap.size"] * (settings.get("spark.memory.offHeap.enabled") == "true")
-    return heap + overhead + sum(size(settings, name) or 0 for name in others if role == "executor")
+    return heap + overhead + sum(size(settings, name) or 0 for name in others if overhead and role == "executor")

@@ -119,7 +119,7 @@ def run_study(runner: Runner, space: Space | None, budget: Budget) -> None:
     runner.say(f"Resuming {study.folder}." if study.plan else f"Running {engine.name} with its own settings.")
     try:
         runner.objective.value(runner.baseline)
-        plan = study.plan or make_plan(engine, space, runner.baseline)
+        plan = study.plan or make_plan(engine, space, runner.baseline, study.header.method)
         if not study.plan:
             study.save_plan(plan)
         _Search(runner, plan, budget).run()

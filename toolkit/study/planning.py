@@ -4,9 +4,11 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from toolkit.classify.gunther import gunther_class
 from toolkit.engines.base import Engine
 from toolkit.engines.run import Run
 from toolkit.errors import InputError, TunebookError
+from toolkit.logs.configs import modern_name
 from toolkit.space import Space
 from toolkit.study.records import Plan, Record
 from toolkit.study.store import Study
@@ -47,11 +49,25 @@ def require_knobs(left_out: Mapping[str, str], knobs: Mapping[str, object]) -> N
         raise TunebookError(f"No knob takes effect, so there is nothing to tune.{reasons}")
 
 
-def make_plan(engine: Engine, space: Space | None, baseline: Run) -> Plan:
+def _ruled_out(space: Space, baseline: Run) -> dict[str, str]:
+    """The knobs that Gunther's classes say cannot matter, with those that hang on them."""
+    kind = gunther_class(baseline.counters)
+    measures = ", ".join(f"{name} = {m:.2f}" for name, m in (("m1", kind.m1), ("m2", kind.m2)) if m is not None)
+    why = f"Gunther rules it out ({measures}); --method random searches it"
+    return {
+        name: why
+        for name in space.knobs
+        if modern_name(name).removesuffix(".codec") in kind.ruled_out or name in kind.ruled_out
+    }
+
+
+def make_plan(engine: Engine, space: Space | None, baseline: Run, method: str) -> Plan:
     space = space or engine.default_space(baseline)
     space, start = space.including({name: engine.start_value(name, baseline) for name in space.knobs})
     left_out = {name: why for name in space.knobs if (why := engine.objection(name, baseline))}
     require_knobs(left_out, space.knobs)
+    if method == "gunther" and space.knobs.keys() - (reduced := _ruled_out(space, baseline) | left_out).keys():
+        left_out = reduced
     return Plan(space=space.describe(), start=start, left_out=left_out)
 
 

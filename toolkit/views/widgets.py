@@ -1,20 +1,23 @@
 """Controls for JupyterLab. They need a running kernel."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
+import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import display
 
 from toolkit.engines.replay import Replay
+from toolkit.logs.job_log import JobLog
 from toolkit.search.tuner import METHODS
 from toolkit.study import analysis
 from toolkit.study.store import Study
-from toolkit.views import search_figures
+from toolkit.views import log_figures, search_figures
 
 
-def controlled(draw: Callable[..., go.Figure], **controls: Any) -> ipywidgets.VBox:
+def controlled(draw: Callable[..., object], **controls: Any) -> ipywidgets.VBox:
     """The controls, above a figure that is drawn again whenever one of them moves."""
     output = ipywidgets.interactive_output(lambda **values: display(draw(**values)), controls)
     return ipywidgets.VBox([ipywidgets.HBox(list(controls.values())), output])
@@ -38,3 +41,19 @@ def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
         seed=ipywidgets.IntSlider(0, 0, 99, description="seed", continuous_update=False),
         budget=ipywidgets.IntSlider(trials, 2, most, description="trials", continuous_update=False),
     )
+
+
+def explore_threshold(jobs: pd.DataFrame, thresholds: tuple[float, float]) -> ipywidgets.VBox:
+    sliders = {
+        name: ipywidgets.FloatSlider(
+            value, min=0.05, max=2, step=0.05, description=f"{name} from", continuous_update=False
+        )
+        for name, value in zip(("m1", "m2"), thresholds, strict=True)
+    }
+    return controlled(lambda m1, m2: log_figures.plane(jobs, (m1, m2)), **sliders)
+
+
+def explore_jobs(jobs: list[JobLog]) -> ipywidgets.VBox:
+    choices = [(f"{job.name or job.id} ({Path(job.path).name})", i) for i, job in enumerate(jobs)]
+    menu = ipywidgets.Dropdown(options=choices, description="job", layout={"width": "40em"})
+    return controlled(lambda job: log_figures.task_timeline(jobs[job]), job=menu)

@@ -92,10 +92,13 @@ def prose(folder: Path, rng: Generator, rows: int) -> Numbers:
 
 
 def pages(folder: Path, rng: Generator, rows: int) -> Numbers:
-    """A page's id, the page that it links to, that link's anchor word, and 40 words of text."""
+    """A page's id, the page that it links to, that link's anchor word, and 40 words of text.
+
+    Like a crawl, the pages come in many small segments.
+    """
     vocabulary = _vocabulary(rng, 20_000)
     weights = np.zeros(len(vocabulary), np.int64)
-    for part, ids in enumerate(np.array_split(np.arange(1, rows + 1), PARTS)):
+    for part, ids in enumerate(np.array_split(np.arange(1, rows + 1), max(PARTS, rows // 300))):
         targets, words = 1 + _skewed(rng, rows, ids.shape), _skewed(rng, len(vocabulary), (len(ids), 41))
         text = vocabulary[words].reshape(len(ids), -1)
         _write(folder / f"part-{part:05}", np.hstack([_digits(np.column_stack([ids, targets]), " "), text]))
