@@ -29,16 +29,15 @@ def shuffle_then_compute() -> None:
     work(rows(10).repartition("id"))
 
 
-def sort() -> None:
-    wide = rows(24).selectExpr("xxhash64(id) as key", "repeat(string(id), 12) as text")
-    wide.orderBy("key").write.format("noop").mode("overwrite").save()
+def many_groups() -> None:
+    keyed = rows(16).selectExpr("concat('customer-', id) as key", "id").repartition("key")
+    groups = keyed.groupBy("key").agg({"id": "avg", "*": "count"})
+    groups.write.format("noop").mode("overwrite").save()
 
 
-def hold_objects() -> None:
-    held = rows(5).selectExpr("id", "string(id)", "string(-id)")._jdf.rdd().cache()
-    held.count()
-    for _ in range(3):
-        held.union(rows(10).selectExpr("id", "string(id)", "string(-id)")._jdf.rdd()).count()
+def huge_record() -> None:
+    one = spark.range(0, 1, 1, 1)
+    one.selectExpr("crc32(concat(repeat('x', int(550000000 + id)), 'y'))").write.csv(output)
 
 
 def heavy_key() -> None:
@@ -64,7 +63,7 @@ def flaky() -> None:
 
 
 def huge_groups() -> None:
-    lists = rows(14).selectExpr("id % 2 as key", "id").groupBy("key").agg({"id": "collect_list"})
+    lists = rows(24).selectExpr("id % 2 as key", "id").groupBy("key").agg({"id": "collect_list"})
     lists.selectExpr("size(`collect_list(id)`)").write.csv(output)
 
 

@@ -22,8 +22,8 @@ PARTITIONS = "spark.sql.shuffle.partitions"
 # The fault that must come first, the job, and its settings.
 CASES = {
     "spark-healthy": (None, "compute", {}),
-    "spark-spill": ("spill", "sort", FIXED_PLAN | {PARTITIONS: 2, "spark.memory.fraction": 0.6}),
-    "spark-gc": ("garbage collection", "hold_objects", {"spark.memory.fraction": 0.95}),
+    "spark-spill": ("spill", "many_groups", FIXED_PLAN | {PARTITIONS: 2}),
+    "spark-gc": ("garbage collection", "huge_groups", {}),
     "spark-skew": ("skew", "heavy_key", {}),
     "spark-straggler": ("stragglers", "slow_record", {}),
     "spark-tiny-tasks": ("tiny tasks", "aggregate", FIXED_PLAN | {PARTITIONS: 1500}),
@@ -35,7 +35,7 @@ CASES = {
         {"spark.driver.memory": "12g", "spark.executor.metrics.pollingInterval": "100ms"},
     ),
     "spark-retries": ("retries", "flaky", {"spark.master": "local[2,4]"}),
-    "spark-out-of-memory": ("out of memory", "huge_groups", {}),
+    "spark-out-of-memory": ("out of memory", "huge_record", {}),
     "spark-small-files": ("small files", "many_files", {}),
     "spark-driver": ("driver", "wait_in_driver", {}),
     "mapreduce-healthy": (None, "mapreduce/terasort", {}),

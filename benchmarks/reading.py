@@ -24,11 +24,11 @@ from toolkit.units import MIB
 JOB = """
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.config("spark.sql.adaptive.enabled", "false").getOrCreate()
-for _ in range(42):
+for _ in range(80):
     spark.range(0, 200_000, 1, 8).groupBy("id").count().groupBy("count").count().collect()
 """
 MEASURE = """
-import resource, sys, time, toolkit
+import sys, time, toolkit
 read = toolkit.read_log
 began = time.perf_counter()
 tasks = len(read(sys.argv[1])[0].tasks)

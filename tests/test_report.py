@@ -14,6 +14,7 @@ from toolkit.cli import main
 from toolkit.shipped import NOTEBOOKS
 from toolkit.study import analysis
 from toolkit.views import widgets
+from toolkit.views.style import PLOT_MIME
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
@@ -59,11 +60,11 @@ def test_importance_finds_the_knob_that_matters():
     assert analysis.importance(study)["a"] > 0.9
 
 
-def test_moving_a_widget_draws_again(monkeypatch):
-    drawn = []
-    monkeypatch.setattr(widgets, "display", drawn.append)
-    widgets.explore_knobs(toolkit.tune(Scripted(), say=None)).children[0].children[0].value = "b"
-    assert [figure.layout.xaxis.title.text for figure in drawn] == ["a", "b"]
+def test_moving_a_widget_draws_again():
+    controls, output = widgets.explore_knobs(toolkit.tune(Scripted(), say=None)).children
+    for knob in "ba":
+        controls.children[0].value = knob
+        assert output.outputs[0]["data"][PLOT_MIME]["layout"]["xaxis"]["title"]["text"] == knob
 
 
 def test_the_essay_runs_on_a_replay():

@@ -41,6 +41,7 @@ def test_only_the_password_of_a_login_goes(login):
         "mapreduce.job.output.key.class=org.apache.hadoop.io.Text",
         "spark.hadoop.fs.s3a.aws.credentials.provider=com.example.Provider",
         "spark.security.credentials.hive.enabled=false",
+        "hadoop.http.authentication.token.validity=36000",
         "Submitting tokens for job: job_1_0001",
         "--tokenizer=bert --max-tokens=512 --key=user_id",
         "hdfs://namenode:8020/data spark://Worker@10.0.0.1:7077 abfss://box@shop.dfs.example/in",

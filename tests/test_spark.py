@@ -63,6 +63,14 @@ def test_a_capped_run_leaves_no_process():
     assert not processes_of("test-capped")
 
 
+def test_a_run_stopped_before_its_log_has_an_event_is_still_an_outcome():
+    Path("spark-submit").write_text(
+        '#!/bin/sh\ntouch "${TMPDIR:-/tmp}/tunebook-$TUNEBOOK_LAUNCH/events/app"\nsleep 600\n'
+    )
+    Path("spark-submit").chmod(0o755)
+    assert engine_for("./spark-submit etl.py {trial}").run({}, 0.5).status == "capped"
+
+
 def test_a_failing_baseline_stops_with_the_jobs_error():
     Path("broken.py").write_text("raise KeyError('no such column')")
     with pytest.raises(TunebookError, match="own settings: KeyError: 'no such column'"):

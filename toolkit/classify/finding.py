@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from toolkit.classify.timeline import STAGE, Timeline
-from toolkit.units import show_seconds
+from toolkit.units import MIB, show_seconds
 
 NO_SETTING = "No setting helps; the code must change:"
 HEAP_FULL = re.compile(r"OutOfMemoryError|Java heap space|GC overhead|exit(ed with)? code:? 52\b", re.IGNORECASE)
 CONTAINER_FULL = re.compile(r"memory limits?|OOMKilled|exit (code|status)(:| is)? (137|-104)", re.IGNORECASE)
 HEALTHY_GC = 0.03
+SCAN_BYTES_PER_SECOND = 25 * MIB  # What one task reads and parses, from files of a good size.
 _SIZES = ("inputRecords", "shuffleReadRecords", "MAP_INPUT_RECORDS", "REDUCE_INPUT_RECORDS")
 
 

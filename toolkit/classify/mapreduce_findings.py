@@ -4,7 +4,16 @@ import math
 import re
 from collections.abc import Iterator
 
-from toolkit.classify.finding import CONTAINER_FULL, HEALTHY_GC, HEAP_FULL, NO_SETTING, Finding, failures, outliers
+from toolkit.classify.finding import (
+    CONTAINER_FULL,
+    HEALTHY_GC,
+    HEAP_FULL,
+    NO_SETTING,
+    SCAN_BYTES_PER_SECOND,
+    Finding,
+    failures,
+    outliers,
+)
 from toolkit.classify.gunther import file_bytes
 from toolkit.classify.timeline import Timeline
 from toolkit.engines.presets import REDUCE_SLOTS, REDUCES, SORT_MB
@@ -13,7 +22,6 @@ from toolkit.units import MIB, show_bytes, show_seconds, size_bytes
 MAX_CONTAINER_MB, MAX_SORT_MB = 8192, 2047  # YARN's default limit, and Hadoop's fixed one.
 HEAP_SHARE = 0.8
 EXTRA_PASS_SHARE = 0.3  # Of the map time, for writing and merging every record once more.
-SCAN_BYTES_PER_SECOND = 10 * MIB
 
 
 class Phase:
@@ -47,8 +55,9 @@ class Phase:
 
     def sized(self, container_mb: float, heap_mb: float | None = None) -> dict[str, str]:
         """A container and a heap that fits it. Empty past what a cluster surely grants."""
-        container = 512 * math.ceil(container_mb / 512)
-        if self.local or container > max(MAX_CONTAINER_MB, self.container_mb + 511):
+        rounded = 512 * math.ceil(container_mb / 512)
+        container = min(rounded, self.container_mb) if container_mb <= self.container_mb else rounded
+        if self.local or container > max(MAX_CONTAINER_MB, self.container_mb):
             return {}
         heap = f"-Xmx{min(heap_mb or math.inf, HEAP_SHARE * container):.0f}m"
         options = " ".join([*self.other_options, heap])
@@ -104,7 +113,10 @@ def small_inputs(maps: Phase) -> Iterator[Finding]:
         return
     evidence = f"{maps.count:,} maps read {show_bytes(read / maps.count)} each."
     share = maps.share * max(0, 1 - read / SCAN_BYTES_PER_SECOND / (maps.busy or math.inf))
-    if (given := maps.job.settings.get(limit, "")).isdecimal() and int(given) < 2 * read / maps.count:
+    given = maps.job.settings.get(limit, "")
+    if (given.isdecimal() and int(given) < 2 * read / maps.count) or maps.count > 2 * (
+        maps.job.input_files or math.inf
+    ):
         yield Finding("tiny tasks", evidence, "Use larger splits.", {limit: str(128 * MIB)}, share)
     else:
         advice = f"{NO_SETTING} read with CombineFileInputFormat, or write the input as fewer, larger files."

@@ -6,13 +6,21 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from toolkit.classify import spark_remedies as remedies
-from toolkit.classify.finding import CONTAINER_FULL, HEALTHY_GC, HEAP_FULL, NO_SETTING, Finding, failures, outliers
+from toolkit.classify.finding import (
+    CONTAINER_FULL,
+    HEALTHY_GC,
+    HEAP_FULL,
+    NO_SETTING,
+    SCAN_BYTES_PER_SECOND,
+    Finding,
+    failures,
+    outliers,
+)
 from toolkit.classify.timeline import Timeline, level
 from toolkit.logs.spark_settings import is_local, setting, size
 from toolkit.units import GIB, MIB, show_bytes, show_seconds
 
 SPILL_BYTES_PER_SECOND = 250 * MIB  # Of data in memory, to write out and merge back.
-SCAN_BYTES_PER_SECOND = 25 * MIB
 TINY_TASK_SECONDS, SMALL_INPUT_BYTES = 0.2, 4 * MIB
 START_UP_SECONDS, PLANNING_SECONDS = 12, 1.5
 CLUSTER_START_UP_SECONDS = 30
@@ -119,8 +127,7 @@ def few_tasks(timeline: Timeline) -> Iterator[Finding]:
     if savings.any():
         stage, share = _worst(timeline, savings)
         evidence = (
-            f"Stage {stage.stage} had {stage['count']:,} task{'s' if stage['count'] > 1 else ''} for {stage.slots:.0f} slots,"
-            f" for {show_seconds(stage.wall)}."
+            f"Stage {stage.stage} used {stage['count']:,} of {stage.slots:.0f} slots for {show_seconds(stage.wall)}."
         )
         more = remedies.task_count(timeline.job, stage, int(2 * stage.slots))
         remedy = _or_code(more, "Use more tasks.", "repartition, drop a coalesce, or use input that can be split.")
@@ -136,7 +143,8 @@ def idle_cores(timeline: Timeline) -> Iterator[Finding]:
         yield Finding("idle cores", evidence, advice, {"spark.task.cpus": "1"}, share)
         return
     held, needed = timeline.cores[1].max(), cpus * level(timeline.tasks.start, timeline.tasks.end)[1].max()
-    if needed <= held / 2 and setting(job.settings, "spark.dynamicAllocation.enabled") != "true":
+    fixed_size = setting(job.settings, "spark.dynamicAllocation.enabled") != "true"
+    if needed <= held / 2 and fixed_size and job.status == "succeeded":
         master, each = setting(job.settings, "spark.master"), job.executors.cores.max()
         count = math.ceil(needed / each)
         if is_local(job.settings):

@@ -90,7 +90,7 @@ class MapReduce(LiveEngine):
             run.settings = {k: v for k, v in configured[0].settings.items() if k.startswith(_TUNABLE)}
         if jobs:
             _measure(run, jobs, ended.seconds)
-        if any("Implement the Tool interface" in line for line in text_lines(scratch / "output.log")):
+        if any("option parsing not performed" in line for line in text_lines(scratch / "output.log")):
             run.traits = [*run.traits, "no-tool"]
         for job in configured if folder else ():
             Path(folder or "", f"{job.id}_conf.xml").write_text(format_xml(job.settings), encoding="utf-8")
@@ -110,6 +110,8 @@ class MapReduce(LiveEngine):
         if "no-tool" in traits:
             # It would take a -D for one of its own arguments, such as the path to write or delete.
             return "the job reads no -D options: run it through ToolRunner, and build the Job from getConf()"
+        if not baseline.counters:
+            return "the command printed no job's counters, so nothing shows that it takes -D options; log at INFO"
         if name.startswith(presets.OUTPUT_COMPRESSION) and not self._output_compression:
             return "it changes the files that come out; allow it with --tune-output-compression"
         if name == REDUCES and "no-reduces" in traits:
@@ -120,7 +122,7 @@ class MapReduce(LiveEngine):
             return "the job has one reducer, and more would write more files; allow it with --tune-single-reducer"
         if "local" in traits:
             return "the local runner ignores it" if _CONTAINERS.fullmatch(name) else None
-        return "YARN has no slots" if name in (MAP_SLOTS, REDUCE_SLOTS) and baseline.counters else None
+        return "YARN has no slots" if name in (MAP_SLOTS, REDUCE_SLOTS) else None
 
     def check_space(self, space: Space) -> None:
         super().check_space(space)

@@ -65,8 +65,7 @@ class Spark(LiveEngine):
 
     def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, folder: Path | None) -> Run:
         files = sorted(file for file in (scratch / "events").glob("[!.]*") if file.is_file())
-        logs = [read_events(whole_lines(file_chunks(file), file.name), file.name) for file in files]
-        logs = [log for log in logs if log.settings]
+        logs = [log for log in map(_read_events, files) if log and log.settings]
         run = Run(status="succeeded", seconds=ended.seconds)
         if any(log.status == "incomplete" for log in logs) or (ended.left_running and not logs):
             run.status, run.reason = "failed", RETURNED_EARLY
@@ -115,6 +114,13 @@ class Spark(LiveEngine):
 
     def settings_file(self, config: Config) -> tuple[str, str]:
         return "spark-defaults.conf", format_properties(as_settings(config))
+
+
+def _read_events(file: Path) -> JobLog | None:
+    try:
+        return read_events(whole_lines(file_chunks(file), file.name), file.name)
+    except InputError:  # Stopped before its first event was written.
+        return None
 
 
 def _locate(program: str) -> tuple[str, dict[str, str], Path]:

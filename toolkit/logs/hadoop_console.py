@@ -22,6 +22,7 @@ _JOB_EVENT = re.compile(
     re.IGNORECASE,
 )
 _TASK_EVENT = re.compile(r"(Starting task:|Finishing task:|Final Counters for) (attempt_(\w+_\d+)_([mr])_(\d+)_\d+)")
+_FILES = re.compile(r"Total input (?:files|paths) to process ?: (\d{1,12})")
 _HEADER = re.compile(r"\bCounters: ?(\d{1,6})\s*$", re.IGNORECASE)
 _COUNTER = re.compile(r"([^=]{1,200}?)\s*=\s*(-?\d{1,19}|\d{1,3}(?:,\d{3})+)")
 _GROUP = re.compile(r"map-?reduce framework|job counters|file ?system ?counters|file (in|out)put format counters")
@@ -51,6 +52,7 @@ class _Console:
         self.path = path
         self.jobs: list[_Job] = []
         self.last: _Job | None = None
+        self.input_files: int | None = None  # Printed before the job has an id.
         # The block of counters being read: where they go, how many are still due, and the group.
         self.into: dict[str, Any] | None = None
         self.due: float = 0
@@ -67,6 +69,8 @@ class _Console:
             self._task_event(task, line)
         elif header := _HEADER.search(line):
             self._open(int(header[1]))
+        elif files := _FILES.search(line):
+            self.input_files = int(files[1])
         elif event := _JOB_EVENT.search(line):
             self._job_event(event, line)
         elif not line.endswith(("\n", "\r")) and 1 < self.due < math.inf:
@@ -115,6 +119,7 @@ class _Console:
         self.last, log, now = job, job.log, _time_ms(line)
         if event["submitted"] or event["running"]:
             log.status, log.started_ms = "incomplete", log.started_ms or now
+            log.input_files, self.input_files = log.input_files or self.input_files, None
             return
         states: dict[str, Status] = {"FAILED": "failed", "KILLED": "killed"}
         # Hadoop 1 prints "Job complete" whatever the outcome, and "Job Failed" after it.

@@ -1,6 +1,5 @@
 """The record that every log reader returns."""
 
-from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -57,6 +56,7 @@ class JobLog:
     error: str | None = None
     started_ms: int | None = None
     seconds: float | None = None
+    input_files: int | None = None  # Only Hadoop's console says.
     counters: dict[str, int] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     # Settings that the job's code changed for a SQL query. None: the log holds no query.
@@ -75,7 +75,7 @@ class JobLog:
         return f"JobLog({self.engine} {self.id}, {self.status}, seconds={self.seconds}, {len(self.tasks)} tasks)"
 
 
-def whole_numbers(flat: array[int], columns: Sequence[str]) -> pd.DataFrame:
+def whole_numbers(flat: bytearray, columns: Sequence[str]) -> pd.DataFrame:
     """A table over rows packed end to end, without a copy of them. MISSING becomes <NA>."""
     rows = np.frombuffer(flat, np.int64).reshape(-1, len(columns))
     masked = {name: pd.arrays.IntegerArray(rows[:, i], rows[:, i] == MISSING) for i, name in enumerate(columns)}

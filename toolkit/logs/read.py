@@ -192,4 +192,4 @@ def read_one(path: str | Path) -> JobLog:
     jobs = read_log(path)
     if len({job.id for job in jobs}) > 1 or len({job.attempt for job in jobs}) < len(jobs):
         raise InputError(f"{path} holds {len(jobs)} jobs. Name the log of one.")
-    return max(jobs, key=lambda job: job.started_ms or 0)
+    return max(jobs, key=lambda job: (job.started_ms or 0, job.attempt or ""))

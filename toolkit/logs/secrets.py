@@ -24,6 +24,7 @@ _HARMLESS_NAME = re.compile(
     r"|type|size|bits|length|count|algorithm|endpoint|sock)$|^(old)?pwd$|keytab|keystores?$",
     re.IGNORECASE,
 )
+_ENDS_AS_SECRET = re.compile(r"(word|passwd|pwd|pass|phrase|secret|token|key)$", re.IGNORECASE)
 _HARMLESS_VALUE = re.compile(r"true|false|null|none|<secret>|\*+(\(redacted\))?|\$\{[^}]*\}|", re.IGNORECASE)
 # A text with none of these, in lower case, cannot match a pattern below: most lines skip the patterns.
 _HINTS = (
@@ -60,6 +61,13 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
+def _is_secret(name: str, value: str) -> bool:
+    if not is_secret_name(name) or _HARMLESS_VALUE.fullmatch(value):
+        return False
+    # A number is a PIN under "db.password", but only a limit under "token.validity".
+    return not re.fullmatch(r"-?[\d.]+[a-z]{0,3}", value) or bool(_ENDS_AS_SECRET.search(name))
+
+
 def _hinted(text: str) -> bool:
     lower = text.lower()
     return any(hint in lower for hint in _HINTS)
@@ -73,7 +81,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         group = match.lastgroup or ""
         # With only a blank or a comma between them, "--token x" and "(a.b.token,x)" are settings; "token is" is prose.
         named = not match["loose"] or match["name"].startswith("--") or (match["loose"] == "," and "." in match["name"])
-        if named and is_secret_name(match["name"].removeprefix("-D")) and not _HARMLESS_VALUE.fullmatch(match[group]):
+        if named and _is_secret(match["name"].removeprefix("-D"), match[group]):
             yield match.span(group)
     for match in _SHAPES.finditer(text):
         if match[match.lastgroup or ""] != PLACEHOLDER:
@@ -85,20 +93,10 @@ class Scrubber:
 
     def __init__(self) -> None:
         self._known: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
 
     def _remember(self, secret: str) -> None:
         spellings = {secret, secret.rstrip(",.)]}"), unquote(secret), json.dumps(secret)[1:-1], *secret.splitlines()}
-        new = {s for s in spellings if len(s) >= _SHORTEST and not _HARMLESS_VALUE.fullmatch(s)} - self._known
-        if new:
-            self._known |= new
-            self._pattern = re.compile("|".join(map(self._literal, sorted(self._known, key=len, reverse=True))))
-
-    @staticmethod
-    def _literal(secret: str) -> str:
-        # A password such as "spark" must not be cut out of spark.sql.shuffle.partitions.
-        plain = len(secret) < 12 and (secret.isalpha() or secret.isdecimal())
-        return rf"(?<![\w./-]){secret}(?![\w/-]|\.\w)" if plain else re.escape(secret)
+        self._known |= {s for s in spellings if len(s) >= _SHORTEST and not _HARMLESS_VALUE.fullmatch(s)}
 
     def learn(self, text: str) -> None:
         for start, end in _spans(text):
@@ -121,13 +119,19 @@ class Scrubber:
                 pieces += [text[done:start], PLACEHOLDER]
             done = max(done, end)
         text = "".join(pieces) + text[done:]
-        return self._pattern.sub(PLACEHOLDER, text) if self._pattern and self._holds_known(text) else text
+        for secret in sorted((secret for secret in self._known if secret in text), key=len, reverse=True):
+            if len(secret) < 12 and (secret.isalpha() or secret.isdecimal()):
+                # A password such as "spark" must not be cut out of spark.sql.shuffle.partitions.
+                text = re.sub(rf"(?<![\w./<-]){secret}(?![\w/-]|\.\w)", PLACEHOLDER, text)
+            else:
+                text = text.replace(secret, PLACEHOLDER)
+        return text
 
     def _holds_known(self, text: str) -> bool:
         return any(secret in text for secret in self._known)
 
     def value(self, name: str, value: str) -> str:
-        if not is_secret_name(name) or _HARMLESS_VALUE.fullmatch(value):
+        if not _is_secret(name, value):
             return self.text(value)
         self._remember(value)
         return PLACEHOLDER

@@ -1,6 +1,6 @@
 """Turns the lines of a Spark event log into a `JobLog`."""
 
-from array import array
+import struct
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,6 +20,7 @@ METRICS = (
     "shuffleWriteRecords",
 )
 _COLUMNS = ("task", "stage", "stage_attempt", "partition", "launched_ms", "finished_ms", *METRICS)
+_ROW = struct.Struct(f"={len(_COLUMNS)}q")
 _NO_METRICS = (MISSING,) * len(METRICS)
 _OUTCOMES = {"Success": "succeeded", "TaskKilled": "killed", "TaskCommitDenied": "killed"}
 _EVENTS = msgspec.json.Decoder(Event)
@@ -47,7 +48,7 @@ class _Application:
 
     def __init__(self, path: str) -> None:
         self.log = JobLog(engine="spark", path=path)
-        self.numbers = array("q")
+        self.numbers = bytearray()
         self.outcomes: list[str] = []
         self.task_executors: list[str] = []
         self.errors: dict[int, str] = {}
@@ -81,12 +82,10 @@ class _Application:
         self.task_executors.append(executor["executor"])
         # Before Spark 3.3 a retried stage numbers its tasks afresh, and the log has no partition.
         partition = info.index if info.partition_id == MISSING else info.partition_id
-        self.numbers.extend(
-            (info.task_id, event.stage_id, event.stage_attempt_id, partition, info.launch_time, info.finish_time)
-        )
         # A resubmitted task repeats the metrics of its earlier success.
         metrics = None if reason.reason == "Resubmitted" else event.task_metrics
-        self.numbers.extend(_metrics(metrics) if metrics else _NO_METRICS)
+        place = info.task_id, event.stage_id, event.stage_attempt_id, partition, info.launch_time, info.finish_time
+        self.numbers += _ROW.pack(*place, *(_metrics(metrics) if metrics else _NO_METRICS))
 
     def _executor(self, name: str, heap: int = 0) -> dict[str, Any]:
         executor = self.executors.get(name) or self.executors.setdefault(name, {"executor": name})
@@ -180,9 +179,9 @@ class _Application:
             log.seconds = (end.timestamp - log.started_ms) / 1000
         if log.started_ms is None:
             log.notes.append("The log has no application start: its beginning is missing.")
-        done = log.stages[log.stages.completed_ms.notna() & log.stages.error.isna()]
-        seen = log.tasks.groupby(["stage", "stage_attempt"]).size().rename("seen")
-        absent = (done.tasks - done.join(seen, on=["stage", "stage_attempt"]).seen.fillna(0)).clip(lower=0).sum()
+        done = log.stages[log.stages.completed_ms.notna() & log.stages.error.isna() & (log.stages.stage_attempt == 0)]
+        seen = log.tasks.stage[log.tasks.outcome == "succeeded"].value_counts().rename("seen")
+        absent = (done.tasks - done.join(seen, on="stage").seen.fillna(0)).clip(lower=0).sum()
         if absent or self.unstarted:
             log.notes.append(
                 f"Events were dropped: {absent:.0f} tasks of finished stages have no end, and {self.unstarted}"
@@ -227,7 +226,7 @@ def read_events(blocks: Iterable[bytes], path: str) -> JobLog:
             events, cut = _line_by_line(block, path, lines_before)
         try:
             application.add(events)
-        except OverflowError:
+        except struct.error:
             raise InputError(f"{path}: damaged: a number after line {lines_before} is too large.") from None
         lines_before += len(events)
     if not lines_before:

@@ -21,8 +21,6 @@ from toolkit.study.records import FORMAT, Header, Plan, Record, Role, Verdict
 HEADER, JOURNAL, LOCK = "study.json", "journal.log", ".lock"
 _MUST_MATCH = ("job", "space", "objective", "method", "seed")
 
-optuna.logging.set_verbosity(optuna.logging.WARNING)
-
 
 class _HeldLock(JournalFileOpenLock):
     """The folder's lock already admits one writer. Optuna's own would outlive a kill -9 by 30 s."""

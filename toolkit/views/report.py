@@ -20,8 +20,9 @@ from toolkit.knob import from_text
 from toolkit.shipped import NOTEBOOKS
 from toolkit.study.store import Study, write_whole
 from toolkit.views.parameters import declared, require_known
+from toolkit.views.style import PLOT_MIME
 
-_PLOT, _WIDGET = "application/vnd.plotly.v1+json", "application/vnd.jupyter.widget-view+json"
+_WIDGET = "application/vnd.jupyter.widget-view+json"
 # Plotly would offer a button that uploads the figure.
 _MODE_BAR = {"displaylogo": False, "showSendToCloud": False}
 
@@ -73,10 +74,10 @@ def _execute(path: Path, parameters: Mapping[str, Any], offered: Mapping[str, An
 def _make_still(output: Any) -> None:
     """Plotly's and the widgets' own outputs need a network or a kernel."""
     data = output.get("data", {})
-    if _PLOT in data:
+    if PLOT_MIME in data:
         options = {"include_plotlyjs": False, "full_html": False, "validate": False, "config": _MODE_BAR}
-        height = data[_PLOT].get("layout", {}).get("height", 450)
-        output["data"] = {"text/html": plotly.io.to_html(data[_PLOT], default_height=height, **options)}
+        height = data[PLOT_MIME].get("layout", {}).get("height", 450)
+        output["data"] = {"text/html": plotly.io.to_html(data[PLOT_MIME], default_height=height, **options)}
     elif _WIDGET in data:
         output["data"] = {"text/html": "<p><i>In JupyterLab, a widget stands here.</i></p>"}
 
@@ -91,6 +92,7 @@ def render(
 ) -> Path:
     """Each of `parameters` must be one of the notebook's; those `offered` are passed only if they are."""
     executed = _execute(_find(notebook), parameters, offered or {})
+    executed.metadata.pop("widgets", None)
     for cell in executed.cells:
         for result in cell.get("outputs", ()):
             _make_still(result)

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 from IPython.display import HTML
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#7f7f7f"
+PLOT_MIME = "application/vnd.plotly.v1+json"
 METHOD_COLOURS = {"gunther": BLUE, "random": ORANGE}
 
 

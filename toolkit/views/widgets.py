@@ -1,5 +1,6 @@
 """Controls for JupyterLab. They need a running kernel."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 import plotly.graph_objects as go
-from IPython.display import display
+from IPython.display import HTML
 
 from toolkit.engines.replay import Replay
 from toolkit.logs.job_log import JobLog
@@ -15,11 +16,22 @@ from toolkit.search.tuner import METHODS
 from toolkit.study import analysis
 from toolkit.study.store import Study
 from toolkit.views import log_figures, search_figures
+from toolkit.views.style import PLOT_MIME
 
 
-def controlled(draw: Callable[..., object], **controls: Any) -> ipywidgets.VBox:
+def controlled(draw: Callable[..., go.Figure | HTML], **controls: Any) -> ipywidgets.VBox:
     """The controls, above a figure that is drawn again whenever one of them moves."""
-    output = ipywidgets.interactive_output(lambda **values: display(draw(**values)), controls)
+    output = ipywidgets.Output()
+
+    def redraw(change: object = None) -> None:
+        # Set, not captured: papermill answers captured output on the shell socket, and can then miss a reply.
+        drawn = draw(**{name: control.value for name, control in controls.items()})
+        data = {"text/html": drawn.data} if isinstance(drawn, HTML) else {PLOT_MIME: json.loads(drawn.to_json())}
+        output.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
+
+    for control in controls.values():
+        control.observe(redraw, "value")
+    redraw()
     return ipywidgets.VBox([ipywidgets.HBox(list(controls.values())), output])
 
 
