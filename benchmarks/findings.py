@@ -40,6 +40,7 @@ CASES = {
     "spark-driver": ("driver", "wait_in_driver", {}),
     "mapreduce-healthy": (None, "mapreduce/terasort", {}),
     "mapreduce-spill": ("spill", "mapreduce/terasort", {"mapreduce.task.io.sort.mb": 1}),
+    "mapreduce-small-files": ("small files", "mapreduce/indexer", {}),
     "mapreduce-tiny-tasks": (
         "tiny tasks",
         "mapreduce/terasort",

@@ -29,6 +29,7 @@ FIRST = {
     "spark-out-of-memory": ("out of memory", "spark.driver.memory"),
     "spark-small-files": ("small files", None),
     "spark-driver": ("driver", None),
+    "mapreduce-small-files": ("small files", SORT_MB),
     "mapreduce-spill": ("spill", SORT_MB),
     "mapreduce-tiny-tasks": ("tiny tasks", "mapreduce.input.fileinputformat.split.maxsize"),
 }

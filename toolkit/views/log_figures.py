@@ -43,12 +43,12 @@ def class_of(job: JobLog, threshold: float) -> HTML:
     return paragraph(log_text.class_line(gunther_class(job.counters, (threshold, threshold))))
 
 
-def lanes(starts: Iterable[float], ends: Iterable[float]) -> list[int]:
-    """For tasks in order of their starts, a row each in which none overlaps another."""
+def lanes(starts: Iterable[float], ends: Iterable[float], slots: float) -> list[int]:
+    """For tasks in order of their starts, a slot each. Spark logs a task's end a little after its slot is reused."""
     busy: list[tuple[float, int]] = []
     rows = []
     for start, end in zip(starts, ends, strict=True):
-        rows.append(heapq.heappop(busy)[1] if busy and busy[0][0] <= start + 0.05 * (end - start) else len(busy))
+        rows.append(heapq.heappop(busy)[1] if len(busy) >= slots or (busy and busy[0][0] <= start) else len(busy))
         heapq.heappush(busy, (end, rows[-1]))
     return rows
 
@@ -58,7 +58,7 @@ def task_timeline(job: JobLog) -> go.Figure | HTML:
     tasks = timeline.tasks.sort_values("start")
     if tasks.empty:
         return paragraph("This log has no task times.")
-    tasks["lane"] = lanes(tasks.start, tasks.end)
+    tasks["lane"] = lanes(tasks.start, tasks.end, max(1, timeline.cores[1].max() // timeline.task_cpus))
     title = "Tasks, coloured by stage (measured)" + f": the longest {MOST_TASKS:,}" * (len(tasks) > MOST_TASKS)
     chart = figure(title, "seconds since the start", "task slot", height=min(700, 240 + 25 * tasks.lane.max()))
     shown = tasks.nlargest(MOST_TASKS, "seconds")
