@@ -72,7 +72,7 @@ def _compare(runner: Runner, trial: int, settings: Config, old: list[float], new
         )
     else:
         verdict.kind, verdict.settings = "no significant gain", {}
-        verdict.summary = f"No significant gain. The best trial saved {gain:.0%} {evidence}"
+        verdict.summary = f"No significant gain. The saving of the best trial is {gain:+.0%} {evidence}"
     return verdict
 
 
