@@ -15,7 +15,7 @@ $(READY): pyproject.toml scripts/ensure_java.py
 	touch $@
 
 demo: $(READY)
-	$(BIN)/tunebook tune --job mapreduce/indexer --study demo --trials 20 --time 4min
+	$(BIN)/tunebook tune --job mapreduce/indexer --space docs/demo-space.toml --study demo --time 4min
 
 test: $(READY)
 	$(BIN)/pytest
