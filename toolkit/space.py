@@ -160,6 +160,11 @@ class Space:
             return False
         return all(rule.holds(self.fixed | self.active(config)) for rule in self.constraints)
 
+    @property
+    def size(self) -> int:
+        """The number of configurations, before constraints and conditions."""
+        return math.prod(len(knob.levels) for knob in self.knobs.values())
+
     def draw(self, rng: np.random.Generator) -> Config:
         """A uniform value for every knob, whatever the constraints say."""
         return {name: knob.levels[rng.integers(len(knob.levels))] for name, knob in self.knobs.items()}
@@ -175,7 +180,7 @@ class Space:
             yield from (configs[i] for i in rng.permutation(len(configs)))
             return
         levels = [knob.levels for knob in self.knobs.values()]
-        small = math.prod(map(len, levels)) <= _MAX_SCAN
+        small = self.size <= _MAX_SCAN
         yield from (self.draw(rng) for _ in range(_DRAWS if small else _MAX_SCAN))
         if small:
             shuffled = [[values[i] for i in rng.permutation(len(values))] for values in levels]

@@ -89,7 +89,7 @@ class _Search:
         line = f"trial {record.trial:>2}  {result:>9}  best {objective.show(best[1]) if best else 'none'}"
         if self.runner.engine.live and record.trial:
             each, confirmation = self._pace()
-            trials_left = (self.budget.trials or math.inf) - self.tuner.finished
+            trials_left = max(0, min(self.budget.trials or math.inf, self.tuner.space.size) - self.tuner.finished)
             left = min(trials_left * each + confirmation, max(self._seconds_left(), confirmation))
             line += f"  about {show_seconds(left)} left"
         line += f"\n    {show_settings(record.changes)}" if record.changes else "  (the baseline)"

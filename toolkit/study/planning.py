@@ -75,7 +75,7 @@ def forecast(study: Study, engine: Engine, budget: Budget, trials_done: int) -> 
     """How long the rest will take and how much disk it needs. Raises if either is not to be had."""
     first = _first_run(study)
     each, confirmations = first.elapsed_seconds, 2 * budget.pairs_for(study)
-    limits = [] if budget.trials is None else [budget.trials - trials_done]
+    limits = [min(study.space.size, budget.trials or study.space.size) - trials_done]
     if budget.seconds is not None:
         left = budget.seconds - sum(record.elapsed_seconds for record in study.records)
         limits.append(int(left / each) - confirmations)

@@ -40,7 +40,7 @@ WORKLOADS = {
     "mapreduce/sort": Workload("Sort", make.sentences, 1_600_000, checks.sorted_parts),
     "mapreduce/terasort": Workload("TeraSort", make.tera_records, 1_600_000, checks.sorted_whole),
     "mapreduce/kmeans": Workload("KMeans", make.many_blobs, 800_000, checks.table, (MANY_CLUSTERS, ROUNDS)),
-    "mapreduce/indexer": Workload("Indexer", make.pages, 19_200, checks.inverted_index),
+    "mapreduce/indexer": Workload("Indexer", make.pages, 12_000, checks.inverted_index),
     "spark/linearr": Workload(
         "linear_regression", make.regression, 2_000_000, partial(checks.table, tolerance=0.01), (WIDTH,)
     ),

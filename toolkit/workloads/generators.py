@@ -98,7 +98,7 @@ def pages(folder: Path, rng: Generator, rows: int) -> Numbers:
     """
     vocabulary = _vocabulary(rng, 20_000)
     weights = np.zeros(len(vocabulary), np.int64)
-    for part, ids in enumerate(np.array_split(np.arange(1, rows + 1), max(PARTS, rows // 300))):
+    for part, ids in enumerate(np.array_split(np.arange(1, rows + 1), max(PARTS, rows // 100))):
         targets, words = 1 + _skewed(rng, rows, ids.shape), _skewed(rng, len(vocabulary), (len(ids), 41))
         text = vocabulary[words].reshape(len(ids), -1)
         _write(folder / f"part-{part:05}", np.hstack([_digits(np.column_stack([ids, targets]), " "), text]))
