@@ -97,9 +97,10 @@ def history_server(log: Path) -> tuple[float, list[dict]]:
             server.terminate()
 
 
-def in_fresh_process(log: Path) -> list[float]:
-    runs = [subprocess.check_output([sys.executable, "-c", MEASURE, log]).split() for _ in range(5)]
-    return [median(map(float, column)) for column in zip(*runs, strict=True)]
+def in_fresh_processes(*logs: Path) -> list[list[float]]:
+    """Each log's median seconds, MB of memory and tasks. The logs take turns, because machines drift."""
+    rounds = [[subprocess.check_output([sys.executable, "-c", MEASURE, log]).split() for log in logs] for _ in range(5)]
+    return [[median(map(float, column)) for column in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)]
 
 
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -110,7 +111,7 @@ with tempfile.TemporaryDirectory() as folder, chdir(folder):
     counters = toolkit.read_log(log)[0].counters
     unequal = [name for name in METRICS if counters[name] != sum(stage[name] for stage in stages)]
     large = tenfold(log)
-    (small_seconds, _, tasks), (large_seconds, large_mb, _) = in_fresh_process(log), in_fresh_process(large)
+    (small_seconds, _, tasks), (large_seconds, large_mb, _) = in_fresh_processes(log, large)
     size, large_size = log.stat().st_size / MIB, large.stat().st_size / MIB
 
 print(
