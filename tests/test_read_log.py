@@ -224,7 +224,7 @@ PASTE = CONSOLE[CONSOLE.rindex(b"mapreduce.Job: Counters: ") :]
         b"My job is slow, x=1:\n```\n" + PASTE + b"```\nretries=3\n",
         b"\xef\xbb\xbf" + PASTE.replace(b"\n", b"\r\n\r\n"),
         PASTE.replace(b"\t", b""),
-        PASTE.replace(b"\t", "\xa0\xa0".encode()),
+        PASTE.replace(b"\t", b"  ").replace(b" ", "\xa0".encode()),
         PASTE.replace(b"\n", b"\n> "),
         PASTE.replace(b"\n", b"\n[2027-01-05 01:00:00,001] {subprocess.py:93} INFO - "),
         PASTE.replace(b"\n", b"\n27/01/05 01:00:00 INFO mapred.JobClient: "),

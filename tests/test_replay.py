@@ -62,6 +62,11 @@ def test_a_bad_table_names_the_cause(text, message):
         replay(text)
 
 
+@pytest.mark.parametrize("text", ["1,203.25", "1.203,25", "1 203,25"])
+def test_thousands_separators_where_they_are_not_ambiguous(text):
+    assert replay(f"n;value\n1;{text}\n").run({}).seconds == 1203.25
+
+
 def test_the_sort_grid_is_whole_and_says_where_it_is_from():
     assert toolkit.Replay("sort-grid").table.value.count() == 96
     about = json.loads(recordings()["sort-grid"].with_name("about.json").read_text())

@@ -75,7 +75,7 @@ class _Console:
             self._job_event(event, line)
         elif not line.endswith(("\n", "\r")) and 1 < self.due < math.inf:
             return  # The text is cut here, perhaps within a number.
-        elif text := _LOGGER.sub("", line, count=1).strip(" \t\r\n\xa0>|"):
+        elif text := _LOGGER.sub("", line, count=1).strip(" \t\r\n>|"):
             self._counter_or_group(text, logged=line.lstrip()[:1].isdigit() and "JobClient" not in line)
 
     def _open(self, announced: int | None) -> None:
@@ -151,5 +151,5 @@ def _finish(job: _Job) -> JobLog:
 def read_console(lines: Iterable[str], path: str) -> list[JobLog]:
     console = _Console(path)
     for line in lines:
-        console.add(line[:2000])
+        console.add(line[:2000].replace("\xa0", " "))
     return [_finish(job) for job in console.jobs]

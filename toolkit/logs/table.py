@@ -16,6 +16,8 @@ def _cell(text: str) -> Value:
         return None
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"{text!r} could have a decimal comma or a thousands separator. Write it without the comma")
+    if grouped := re.fullmatch(r"-?\d{1,3}([,. \xa0])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", text):
+        text = text.replace(grouped[1], "")
     return from_text(text.replace(",", ".") if re.fullmatch(r"-?\d+,\d+", text) else text)
 
 
@@ -39,7 +41,7 @@ def read_table(path: Path) -> list[tuple[dict[str, Value], float | None]]:
     if not found:
         raise InputError(f"{path} has no header row with knob names and a column named 'value'.")
     top, separator = found[0], found[1][1] or found[1][2]
-    reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((f"{line}\n" for line in lines[top:]), delimiter=separator, skipinitialspace=True)
     header = [name.strip() if name.strip().lower() != "value" else "value" for name in next(reader)]
     while not header[-1]:
         header.pop()
