@@ -67,5 +67,5 @@ def table(output: Path, answer: Numbers, *, tolerance: float = 1e-9) -> str | No
     if len(lines) != len(answer):
         return f"{len(lines)} rows in place of {len(answer)}"
     found = np.loadtxt(lines, delimiter=",", ndmin=2)
-    close = np.allclose(found[found[:, 0].argsort()], answer[answer[:, 0].argsort()], rtol=tolerance, atol=0)
+    close = np.allclose(found[np.lexsort(found.T[::-1])], answer[np.lexsort(answer.T[::-1])], rtol=tolerance, atol=0)
     return None if close else f"the numbers are off by more than {tolerance:g} of their size"
