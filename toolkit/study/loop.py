@@ -73,12 +73,11 @@ class _Search:
         good = [r for r in trials if r.run and r.run.status == "succeeded"]
         winner = min(good, key=lambda r: self.runner.objective.value(r.run) if r.run else math.inf)
         pair = good[0].elapsed_seconds + winner.elapsed_seconds
-        return fmean(r.elapsed_seconds for r in trials), self.budget.pairs_for(
-            self.study
-        ) * pair * self.runner.engine.live
+        pairs = self.budget.pairs_for(self.study) if self.runner.engine.live else 0
+        return fmean(r.elapsed_seconds for r in trials), pairs * pair
 
     def _seconds_left(self) -> float:
-        return (self.budget.seconds or math.inf) - sum(record.elapsed_seconds for record in self.study.records)
+        return (self.budget.seconds or math.inf) - self.study.spent_seconds
 
     def _time_for_a_trial(self) -> bool:
         return self.budget.seconds is None or sum(self._pace()) <= self._seconds_left()

@@ -77,7 +77,7 @@ def forecast(study: Study, engine: Engine, budget: Budget, trials_done: int) -> 
     each, confirmations = first.elapsed_seconds, 2 * budget.pairs_for(study)
     limits = [min(study.space.size, budget.trials or study.space.size) - trials_done]
     if budget.seconds is not None:
-        left = budget.seconds - sum(record.elapsed_seconds for record in study.records)
+        left = budget.seconds - study.spent_seconds
         limits.append(int(left / each) - confirmations)
         if trials_done == 1 and limits[-1] < 1:
             raise InputError(

@@ -142,6 +142,10 @@ class Study:
         self.verdict = verdict
 
     @property
+    def spent_seconds(self) -> float:
+        return sum(record.elapsed_seconds for record in self.records)
+
+    @property
     def left_out(self) -> dict[str, str]:
         """The knobs that are not searched, and why."""
         if not self.plan:

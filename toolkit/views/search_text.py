@@ -52,7 +52,7 @@ def about(study: Study) -> HTML:
         _ABOUT.render(
             header=study.header,
             launches=len(study.records),
-            spent=show_seconds(sum(record.elapsed_seconds for record in study.records)),
+            spent=show_seconds(study.spent_seconds),
             memory=show_bytes(int(study.header.machine["memory_bytes"])),
             left_out=study.left_out,
         )
