@@ -1,4 +1,7 @@
-"""Reads a real 100 MB event log with tunebook, a json.loads loop and Spark's History Server. Exits 1 on a miss."""
+"""Reads a real 100 MB event log with tunebook, a json.loads loop and Spark's History Server. Exits 1 on a miss.
+
+python benchmarks/reading.py [LOG]: a plain log, alone in its folder. By default one is recorded.
+"""
 
 import json
 import os
@@ -103,9 +106,10 @@ def in_fresh_processes(*logs: Path) -> list[list[float]]:
     return [[median(map(float, column)) for column in zip(*runs, strict=True)] for runs in zip(*rounds, strict=True)]
 
 
+given = [Path(path).absolute() for path in sys.argv[1:]]
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
-    log = record()
-    pairs = [(seconds(lambda: toolkit.read_log(log)), seconds(lambda: json_loop(log))) for _ in range(8)]
+    log = given[0] if given else record()
+    pairs = [(seconds(lambda: toolkit.read_log(log)), seconds(lambda: json_loop(log))) for _ in range(16)]
     ours, loop = (median(column) for column in zip(*pairs[1:], strict=True))
     replay, stages = history_server(log)
     counters = toolkit.read_log(log)[0].counters

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from toolkit.logs.secrets import Scrubber
 
 type Status = Literal["succeeded", "failed", "killed", "incomplete", "unknown"]
 
@@ -71,12 +74,23 @@ class JobLog:
         """One task for each piece of work: no failure, speculative twin or recomputation."""
         return self.tasks[self.tasks.outcome == "succeeded"].drop_duplicates(["stage", "partition"], keep="last")
 
+    def scrub(self, scrubber: Scrubber) -> Self:
+        """Takes the secrets out of this log."""
+        self.settings = scrubber.settings(self.settings)
+        self.sql_settings = self.sql_settings and scrubber.settings(self.sql_settings)
+        self.name, self.error = (text and scrubber.text(text) for text in (self.name, self.error))
+        for table in (self.tasks, self.stages, self.executors):
+            for column in {"name", "error", "reason"} & set(table):
+                texts = table[column].dropna().unique()
+                if changed := {text: clean for text in texts if (clean := scrubber.text(text)) != text}:
+                    table[column] = table[column].astype("str").replace(changed)
+        return self
+
     def __repr__(self) -> str:
         return f"JobLog({self.engine} {self.id}, {self.status}, seconds={self.seconds}, {len(self.tasks)} tasks)"
 
 
-def whole_numbers(flat: bytearray, columns: Sequence[str]) -> pd.DataFrame:
-    """A table over rows packed end to end, without a copy of them. MISSING becomes <NA>."""
-    rows = np.frombuffer(flat, np.int64).reshape(-1, len(columns))
-    masked = {name: pd.arrays.IntegerArray(rows[:, i], rows[:, i] == MISSING) for i, name in enumerate(columns)}
+def whole_numbers(rows: NDArray[np.int64], missing: NDArray[np.bool], columns: Sequence[str]) -> pd.DataFrame:
+    """A table over `rows`, without a copy of them."""
+    masked = {name: pd.arrays.IntegerArray(rows[:, i], missing[:, i]) for i, name in enumerate(columns)}
     return pd.DataFrame(masked, copy=False)

@@ -155,23 +155,12 @@ def _place(place: Place) -> Iterator[JobLog | InputError]:
         yield _problem(place, error)
 
 
-def _scrubbed(job: JobLog) -> JobLog:
-    scrubber = Scrubber()
-    job.settings = scrubber.settings(job.settings)
-    job.sql_settings = job.sql_settings and scrubber.settings(job.sql_settings)
-    job.name, job.error = (text and scrubber.text(text) for text in (job.name, job.error))
-    for table in (job.tasks, job.stages, job.executors):
-        for column in {"name", "error", "reason"} & set(table):
-            table[column] = table[column].map(scrubber.text, na_action="ignore")
-    return job
-
-
 def scan(path: str | Path) -> Iterator[JobLog | InputError]:
     """Each job under `path`, free of secrets, and an error for each file that cannot be read."""
     nothing = True
     for found in _place(Path(path).expanduser()):
         nothing = False
-        yield found if isinstance(found, InputError) else _scrubbed(found)
+        yield found if isinstance(found, InputError) else found.scrub(Scrubber())
     if nothing:
         yield InputError(f"{path}: it holds no logs.")
 

@@ -1,11 +1,14 @@
 """Turns the lines of a Spark event log into a `JobLog`."""
 
 import struct
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from toolkit.errors import InputError
 from toolkit.logs.job_log import MISSING, JobLog, executor_table, whole_numbers
@@ -19,16 +22,16 @@ METRICS = (
     *("shuffleLocalBytesRead", "shuffleReadBytes", "shuffleReadRecords", "shuffleWriteBytes", "shuffleWriteTime"),
     "shuffleWriteRecords",
 )
-_COLUMNS = ("task", "stage", "stage_attempt", "partition", "launched_ms", "finished_ms", *METRICS)
-_ROW = struct.Struct(f"={len(_COLUMNS)}q")
-_NO_METRICS = (MISSING,) * len(METRICS)
+_PLACE = ("task", "stage", "stage_attempt", "partition", "launched_ms", "finished_ms")
+_pack_place, _pack_metrics = (struct.Struct(f"={len(columns)}q").pack for columns in (_PLACE, METRICS))
+_NO_METRICS = _pack_metrics(*[MISSING] * len(METRICS))
 _OUTCOMES = {"Success": "succeeded", "TaskKilled": "killed", "TaskCommitDenied": "killed"}
 _EVENTS = msgspec.json.Decoder(Event)
 
 
-def _metrics(m: TaskMetrics) -> tuple[int, ...]:
+def _metrics(m: TaskMetrics) -> bytes:
     read, write, source, sink = m.shuffle_read_metrics, m.shuffle_write_metrics, m.input_metrics, m.output_metrics
-    return (
+    return _pack_metrics(
         m.executor_deserialize_time, m.executor_deserialize_cpu_time, m.executor_run_time, m.executor_cpu_time,
         m.result_size, m.jvm_gc_time, m.result_serialization_time, m.memory_bytes_spilled, m.disk_bytes_spilled,
         m.peak_execution_memory, source.bytes_read, source.records_read, sink.bytes_written, sink.records_written,
@@ -41,6 +44,20 @@ def _metrics(m: TaskMetrics) -> tuple[int, ...]:
 def _error(reason: Reason) -> str:
     details = (reason.class_name, reason.description, reason.loss_reason)
     return (": ".join(filter(None, details)) or reason.reason)[:300]
+
+
+def _categories(texts: list[str]) -> pd.Categorical:
+    codes, names = pd.factorize(np.array(texts, object), sort=True)
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
+
+
+def _stage_sums(rows: NDArray[np.int64]) -> pd.DataFrame:
+    """Each metric by stage attempt. Summed as one block, which is several times as fast as by masked columns."""
+    keys, values = [rows[:, 1], rows[:, 2]], rows[:, len(_PLACE) :]
+    groups = pd.DataFrame(values, copy=False).groupby(keys)
+    sums, counts = groups.sum(), groups.size().to_numpy()[:, None]
+    gaps = pd.DataFrame(values == MISSING, copy=False).groupby(keys).sum().to_numpy(np.int64)
+    return whole_numbers(sums.to_numpy(np.int64) - MISSING * gaps, gaps == counts, METRICS).set_axis(sums.index.set_names(_PLACE[1:3]))
 
 
 class _Application:
@@ -62,30 +79,33 @@ class _Application:
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
-            if not event.task_info:
+            if (info := event.task_info) is None:
                 self._add_other(event)
-            elif event.event == "SparkListenerTaskStart":
-                self.running.add(event.task_info.task_id)
             elif event.event == "SparkListenerTaskEnd":
-                self._add_task(event, event.task_info)
+                self._add_task(event, info)
+            elif event.event == "SparkListenerTaskStart":
+                self.running.add(info.task_id)
 
     def _add_task(self, event: Event, info: TaskInfo) -> None:
-        reason = event.task_end_reason
+        reason, heap = event.task_end_reason.reason, event.task_executor_metrics.heap
         if info.task_id in self.running:
             self.running.remove(info.task_id)
-        elif reason.reason != "Resubmitted":
+        elif reason != "Resubmitted":
             self.unstarted += 1
-        if reason.reason not in _OUTCOMES:
-            self.errors[len(self.outcomes)] = _error(reason)
-        self.outcomes.append(_OUTCOMES.get(reason.reason, "failed"))
-        executor = self._executor(info.executor_id, event.task_executor_metrics.heap)
+        if (outcome := _OUTCOMES.get(reason)) is None:
+            self.errors[len(self.outcomes)] = _error(event.task_end_reason)
+        self.outcomes.append(outcome or "failed")
+        if heap or (executor := self.executors.get(info.executor_id)) is None:
+            executor = self._executor(info.executor_id, heap)
         self.task_executors.append(executor["executor"])
         # Before Spark 3.3 a retried stage numbers its tasks afresh, and the log has no partition.
         partition = info.index if info.partition_id == MISSING else info.partition_id
+        self.numbers += _pack_place(
+            info.task_id, event.stage_id, event.stage_attempt_id, partition, info.launch_time, info.finish_time
+        )
         # A resubmitted task repeats the metrics of its earlier success.
-        metrics = None if reason.reason == "Resubmitted" else event.task_metrics
-        place = info.task_id, event.stage_id, event.stage_attempt_id, partition, info.launch_time, info.finish_time
-        self.numbers += _ROW.pack(*place, *(_metrics(metrics) if metrics else _NO_METRICS))
+        metrics = None if reason == "Resubmitted" else event.task_metrics
+        self.numbers += _NO_METRICS if metrics is None else _metrics(metrics)
 
     def _executor(self, name: str, heap: int = 0) -> dict[str, Any]:
         executor = self.executors.get(name) or self.executors.setdefault(name, {"executor": name})
@@ -129,32 +149,24 @@ class _Application:
                 self.end = event
 
     def finish(self) -> JobLog:
-        log = self.log
-        log.tasks = whole_numbers(self.numbers, _COLUMNS)
-        log.tasks.insert(4, "executor", pd.Series(self.task_executors, dtype="category"))
-        log.tasks.insert(5, "outcome", pd.Series(self.outcomes, dtype="category"))
+        log, columns = self.log, [*_PLACE, *METRICS]
+        rows = np.frombuffer(self.numbers, np.int64).reshape(-1, len(columns))
+        log.tasks = whole_numbers(rows, rows == MISSING, columns)
+        log.tasks.insert(4, "executor", _categories(self.task_executors))
+        log.tasks.insert(5, "outcome", _categories(self.outcomes))
         log.tasks["error"] = pd.Series(self.errors, dtype="str").astype("category")
-        log.counters = {name: int(log.tasks[name].sum()) for name in METRICS if log.tasks[name].count()}
+        sums = _stage_sums(rows)
+        log.counters = {name: int(sums[name].array.sum()) for name in METRICS if not sums[name].array.isna().all()}
         names = {"succeeded": "numCompleteTasks", "failed": "numFailedTasks", "killed": "numKilledTasks"}
         log.counters |= {name: self.outcomes.count(outcome) for outcome, name in names.items()}
-        log.stages = self._stage_table()
+        log.stages = self._stage_table().join(sums, on=["stage", "stage_attempt"])
         log.executors = executor_table(self.executors.values())
         self._conclude()
         return log
 
     def _stage_table(self) -> pd.DataFrame:
-        columns = [
-            "stage",
-            "stage_attempt",
-            "job",
-            "name",
-            "tasks",
-            "parents",
-            "submitted_ms",
-            "completed_ms",
-            "error",
-            "cached",
-        ]
+        columns = ["stage", "stage_attempt", "job", "name", "tasks", "parents"]
+        columns += ["submitted_ms", "completed_ms", "error", "cached"]
         rows = [
             (*key, self.job_of_stage.get(key[0]), s.stage_name, s.number_of_tasks, s.parent_ids,
              s.submission_time, s.completion_time, s.failure_reason,
@@ -162,8 +174,7 @@ class _Application:
             for key, s in self.stages.items()
         ]  # fmt: skip
         whole = dict.fromkeys(["stage", "stage_attempt", "job", "tasks", "submitted_ms", "completed_ms"], "Int64")
-        sums = self.log.tasks.groupby(["stage", "stage_attempt"])[list(METRICS)].sum(min_count=1)
-        return pd.DataFrame(rows, columns=columns).astype(whole).join(sums, on=["stage", "stage_attempt"])
+        return pd.DataFrame(rows, columns=columns).astype(whole)
 
     def _conclude(self) -> None:
         log, end = self.log, self.end
@@ -179,12 +190,15 @@ class _Application:
             log.seconds = (end.timestamp - log.started_ms) / 1000
         if log.started_ms is None:
             log.notes.append("The log has no application start: its beginning is missing.")
-        done = log.stages[log.stages.completed_ms.notna() & log.stages.error.isna() & (log.stages.stage_attempt == 0)]
-        seen = log.tasks.stage[log.tasks.outcome == "succeeded"].value_counts().rename("seen")
-        absent = (done.tasks - done.join(seen, on="stage").seen.fillna(0)).clip(lower=0).sum()
+        seen = Counter(log.tasks.stage.to_numpy(int)[log.tasks.outcome.array == "succeeded"].tolist())
+        absent = sum(
+            max(0, stage.number_of_tasks - seen[number])
+            for (number, attempt), stage in self.stages.items()
+            if stage.completion_time is not None and stage.failure_reason is None and not attempt
+        )
         if absent or self.unstarted:
             log.notes.append(
-                f"Events were dropped: {absent:.0f} tasks of finished stages have no end, and {self.unstarted}"
+                f"Events were dropped: {absent} tasks of finished stages have no end, and {self.unstarted}"
                 " no start. Totals cover what the log holds."
             )
 
