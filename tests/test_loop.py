@@ -12,11 +12,11 @@ BEST = {"a": 4, "b": "y"}
 
 def test_baseline_first_then_a_forecast_then_an_interleaved_confirmation():
     engine, said = Scripted(), []
-    study = tune(engine, say=said.append)
+    study = tune(engine, trials=12, say=said.append)
     assert engine.calls[0] == {}
-    assert "10 confirmation runs" in said[2]
+    assert "12 confirmation runs" in said[2]
     assert "for the study" in said[2]
-    assert [bool(call) for call in engine.calls[12:]] == [False, True, True, False] * 2 + [False, True]
+    assert [bool(call) for call in engine.calls[12:]] == [False, True, True, False] * 3
     assert (study.verdict.kind, study.verdict.settings) == ("gain", BEST)
     assert study.verdict.gain == pytest.approx(1 - 10 / 22)
     assert len(set(engine.ids)) == len(engine.ids)
@@ -49,7 +49,7 @@ def test_a_configuration_that_ever_went_wrong_cannot_win(fault, good_runs):
 
 def test_no_counts_means_output_not_verified():
     study = tune(Scripted(lambda config: {"seconds": bowl(config), "output_records": None}), say=None)
-    assert study.verdict.notes[0].startswith("Output not verified")
+    assert study.verdict.notes[-1].startswith("Output not verified")
 
 
 def test_cached_reads_are_rechecked_once_and_are_no_change_of_input():
@@ -68,7 +68,7 @@ def test_input_that_moves_stops_the_study():
 @pytest.mark.parametrize(("stoppable", "limit", "outcome"), [(True, 33, "capped"), (False, 300, "hung")])
 def test_a_slow_run_is_capped_only_where_allowed(stoppable, limit, outcome):
     engine = Scripted(lambda config: 1000 if config["a"] == 6 else bowl(config), stoppable=stoppable)
-    trials = tune(engine, say=None).trials
+    trials = tune(engine, method="random", say=None).trials
     assert (engine.caps[0], engine.caps[1], engine.caps[-1]) == (None, limit, 300)
     assert set(trials[trials.a == 6].outcome) == {outcome}
     assert trials[trials.a == 6].value.isna().all()

@@ -111,7 +111,7 @@ def test_a_job_that_meets_a_full_disk_is_not_blamed():
     engine = Scripted(lambda config: full if len(engine.calls) == 3 else bowl(config))
     with pytest.raises(TunebookError, match="disk is full"):
         tune(engine, say=None)
-    assert set(tune(engine, say=None).trials.outcome) == {"succeeded"}
+    assert set(tune(engine, say=None).trials.outcome) == {"succeeded", "capped"}
 
 
 def test_outputs_that_would_not_fit_are_refused_before_the_search():
@@ -144,4 +144,4 @@ def test_a_really_full_disk_loses_no_finished_trial(small_disk):
     assert kept >= max(3, len(engine.calls) - 1)
     (small_disk / "filler").unlink()
     assert tune(after := Scripted(), study=small_disk / "s", say=None).verdict.settings == {"a": 4, "b": "y"}
-    assert len(after.calls) == 22 - kept
+    assert len(after.calls) == len(tune(Scripted(), say=None).records) - kept

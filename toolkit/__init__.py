@@ -7,6 +7,7 @@ from toolkit.errors import InputError as InputError
 from toolkit.errors import TunebookError as TunebookError
 
 if TYPE_CHECKING:
+    from toolkit.classify.advice import Advice as Advice
     from toolkit.classify.compare import compare as compare
     from toolkit.classify.diagnosis import diagnose as diagnose
     from toolkit.classify.gunther import gunther_class as gunther_class
@@ -17,17 +18,21 @@ if TYPE_CHECKING:
     from toolkit.engines.run import Run as Run
     from toolkit.logs.job_log import JobLog as JobLog
     from toolkit.logs.read import read_log as read_log
+    from toolkit.search.bayes import BayesSampler as BayesSampler
     from toolkit.search.gunther import GuntherSampler as GuntherSampler
     from toolkit.search.tuner import Tuner as Tuner
     from toolkit.space import Knob as Knob
     from toolkit.space import Space as Space
     from toolkit.study.api import tune as tune
+    from toolkit.study.recording import record as record
     from toolkit.study.store import Study as Study
     from toolkit.views.report import write_report as write_report
     from toolkit.workloads.catalog import bundled as bundled
 
 # Imported on first use: pandas and Optuna take a second to load, and `tunebook --help` needs neither.
 _HOMES = {
+    "Advice": "classify.advice",
+    "BayesSampler": "search.bayes",
     "GuntherSampler": "search.gunther",
     "JobLog": "logs.job_log",
     "Knob": "space",
@@ -43,6 +48,7 @@ _HOMES = {
     "gunther_space": "engines.presets",
     "job_table": "classify.survey",
     "read_log": "logs.read",
+    "record": "study.recording",
     "scaling": "classify.scaling",
     "tune": "study.api",
     "write_report": "views.report",

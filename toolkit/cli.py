@@ -12,15 +12,26 @@ import toolkit
 from toolkit.errors import InputError, TunebookError
 
 
+def _job(command: list[str], job: str | None, size: str, replay: str | None = None) -> Any:
+    if sum(map(bool, (command, job, replay))) != 1:
+        raise InputError("Give one job: your command after `--`, or --job NAME, or to tune, --replay TABLE.")
+    return toolkit.bundled(job, size=size) if job else toolkit.Replay(replay) if replay else command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _tune(
     *, command: list[str], job: str | None, size: str, replay: str | None, no_report: bool, **options: Any
 ) -> None:
-    if sum(map(bool, (command, job, replay))) != 1:
-        raise InputError("Give one job: your command after `--`, or --job NAME, or --replay TABLE.")
-    engine = toolkit.bundled(job, size=size) if job else toolkit.Replay(replay) if replay else command
-    study = toolkit.tune(engine, **{name: value for name, value in options.items() if value is not None})
+    study = toolkit.tune(_job(command, job, size, replay), **_given(options))
     if not no_report:
         print(f"Report: {toolkit.write_report(study)}")
+
+
+def _record(*, command: list[str], job: str | None, size: str, **options: Any) -> None:
+    print(f"Table: {toolkit.record(_job(command, job, size), **_given(options))}")
 
 
 def _report(*, study: str | None, notebook: str, output: str | None, parameter: list[tuple[str, str]]) -> None:
@@ -67,35 +78,48 @@ def _hadoop(*, words: list[str]) -> None:
         raise InputError("Expected `tunebook hadoop classpath` or `tunebook hadoop jar JAR [CLASS] ARGUMENTS`.")
 
 
-def _add_tune_options(tune: argparse.ArgumentParser) -> None:
-    job = tune.add_argument_group("the job")
+def _add_job_options(parser: argparse.ArgumentParser) -> None:
+    job = parser.add_argument_group("the job")
     job.add_argument(
         "command", nargs="*", help="after --: spark-submit ... or hadoop jar ..., with {trial} in its output"
     )
     job.add_argument("--job", metavar="NAME", help="a bundled job instead; see `tunebook jobs`")
-    job.add_argument("--size", default="small", help="of a bundled job: tiny, small (default) or large")
-    job.add_argument("--replay", metavar="TABLE", help="a recorded CSV instead, or sort-grid")
-    search = tune.add_argument_group("the search")
-    search.add_argument("--study", metavar="FOLDER", help="where to keep it, and resume it from (default: study-JOB)")
-    search.add_argument("--space", metavar="FILE", help="a TOML file of knobs, or gunther (default: fits the job)")
-    search.add_argument("--trials", type=int, metavar="N", help="runs to try, the baseline included (default: 20)")
-    search.add_argument("--time", metavar="DURATION", help="time to spend, confirmation included, such as 2h")
-    search.add_argument("--method", help="gunther (default) or random")
-    search.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
-    search.add_argument("--pairs", type=int, metavar="N", help="pairs of confirmation runs (default: 5)")
-    search.add_argument("--no-report", action="store_true", help="do not write report.html")
-    goal = tune.add_argument_group("the goal")
-    goal.add_argument("--objective", help="time (default) or cost")
-    goal.add_argument("--deadline", metavar="DURATION", help="a slower configuration cannot win")
-    goal.add_argument("--core-price", type=float, metavar="PRICE", help="of one core for an hour")
-    goal.add_argument("--gb-price", type=float, metavar="PRICE", help="of one GB of memory for an hour")
-    safety = tune.add_argument_group("safety")
+    job.add_argument("--size", default="small", help="of a bundled job: tiny, brief, small (default) or large")
+    job.add_argument("--space", metavar="FILE", help="a TOML file of knobs, or gunther (default: fits the job)")
+    safety = parser.add_argument_group("safety")
     safety.add_argument("--safe-to-rerun", action="store_true", help="accept a command that has no {trial}")
     safety.add_argument(
         "--timeout", metavar="DURATION", help="a longer run is hung (default: 10 baselines, 5min or more)"
     )
     safety.add_argument("--tune-output-compression", action="store_true", help="MapReduce: may compress the output")
     safety.add_argument("--tune-single-reducer", action="store_true", help="MapReduce: may split one reducer's file")
+
+
+def _add_tune_options(tune: argparse.ArgumentParser) -> None:
+    _add_job_options(tune)
+    search = tune.add_argument_group("the search")
+    search.add_argument("--study", metavar="FOLDER", help="where to keep it, and resume it from (default: study-JOB)")
+    search.add_argument("--trials", type=int, metavar="N", help="runs to try (default: until little is left to gain)")
+    search.add_argument("--time", metavar="DURATION", help="time to spend, confirmation included, such as 2h")
+    search.add_argument("--history", action="append", metavar="PATH", help="a related study or table; may be repeated")
+    search.add_argument("--replay", metavar="TABLE", help="search a recording or a CSV, and run no job")
+    search.add_argument("--method", help="bayes (default), gunther, random, or another in docs/search.md")
+    search.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+    search.add_argument("--pairs", type=int, metavar="N", help="pairs of confirmation runs (default: 6)")
+    search.add_argument("--no-report", action="store_true", help="do not write report.html")
+    goal = tune.add_argument_group("the goal")
+    goal.add_argument("--objective", help="time (default) or cost")
+    goal.add_argument("--deadline", metavar="DURATION", help="a slower configuration cannot win")
+    goal.add_argument("--core-price", type=float, metavar="PRICE", help="of one core for an hour")
+    goal.add_argument("--gb-price", type=float, metavar="PRICE", help="of one GB of memory for an hour")
+
+
+def _add_record_options(record: argparse.ArgumentParser) -> None:
+    record.add_argument("--output", required=True, metavar="FOLDER", help="where to keep it, and resume it from")
+    record.add_argument("--points", type=int, metavar="N", help="configurations to run (default: the whole space)")
+    record.add_argument("--repeats", type=int, metavar="N", help="further runs of the best tenth (default: 3)")
+    record.add_argument("--seed", type=int, metavar="N", help="of the points and their order (default: 0)")
+    _add_job_options(record)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -116,6 +140,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--csv", metavar="FILE", help="write a row for each job")
     inspect.add_argument("--report", metavar="FILE", help="write an HTML report")
     _add_tune_options(add("tune", _tune, "find a better configuration for a job, and confirm the gain"))
+    _add_record_options(add("record", _record, "run a job at many configurations, and keep a table to replay"))
     report = add("report", _report, "write a study's report, or run any notebook, into one HTML file")
     report.add_argument("study", nargs="?", help="the study's folder")
     report.add_argument("--notebook", default="report", help="a shipped notebook's name, or a path")
@@ -144,6 +169,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"tunebook: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        resume = " Run the same command again to resume." * ("trials" in options)
+        resume = " Run the same command again to resume." * ("seed" in options)
         print(f"\ntunebook: interrupted.{resume}", file=sys.stderr)
         return 130

@@ -161,6 +161,11 @@ class Space:
         return all(rule.holds(self.fixed | self.active(config)) for rule in self.constraints)
 
     @property
+    def listed(self) -> list[Config] | None:
+        """The configurations given as `only`."""
+        return None if self._only is None else list(self._only.values())
+
+    @property
     def size(self) -> int:
         """The number of configurations, before constraints and conditions."""
         return math.prod(len(knob.levels) for knob in self.knobs.values())
@@ -175,8 +180,7 @@ class Space:
         return next((c for c in offers if self.key(c) not in tried and self.allows(c)), None)
 
     def _offers(self, rng: np.random.Generator) -> Iterator[Config]:
-        if self._only is not None:
-            configs = list(self._only.values())
+        if (configs := self.listed) is not None:
             yield from (configs[i] for i in rng.permutation(len(configs)))
             return
         levels = [knob.levels for knob in self.knobs.values()]

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from toolkit.classify import mapreduce_findings, spark_findings
-from toolkit.classify.finding import Finding
 from toolkit.classify.timeline import Timeline
+from toolkit.engines.run import Finding
 from toolkit.logs.job_log import JobLog
 
 MIN_SHARE, MIN_SECONDS, MIN_COST_SHARE = 0.05, 1.5, 0.2
@@ -12,7 +12,11 @@ MIN_SHARE, MIN_SECONDS, MIN_COST_SHARE = 0.05, 1.5, 0.2
 
 def diagnose(job: JobLog) -> list[Finding]:
     """What is worth fixing, by the time that it may save; then what only wastes cores or memory."""
-    timeline = Timeline(job)
+    return ranked_findings(Timeline(job))
+
+
+def ranked_findings(timeline: Timeline) -> list[Finding]:
+    job = timeline.job
     if job.engine == "spark" and not timeline.seconds:
         return []
     worthwhile = []

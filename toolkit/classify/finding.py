@@ -1,8 +1,8 @@
-"""One thing that is slow or wasteful, and the rules for it that both engines share."""
+"""The parts of the diagnosis that both engines share."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -15,19 +15,6 @@ CONTAINER_FULL = re.compile(r"memory limits?|OOMKilled|exit (code|status)(:| is)
 HEALTHY_GC = 0.03
 SCAN_BYTES_PER_SECOND = 25 * MIB  # What one task reads and parses, from files of a good size.
 _SIZES = ("inputRecords", "shuffleReadRecords", "MAP_INPUT_RECORDS", "REDUCE_INPUT_RECORDS")
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The evidence is measured. The savings are modelled: `share` of the job's time, or for waste, of its cost."""
-
-    kind: str
-    evidence: str
-    advice: str
-    settings: dict[str, str] = field(default_factory=dict)
-    share: float = 0
-    seconds: float | None = None
-    cost_share: float = 0
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from toolkit.classify.finding import (
     HEAP_FULL,
     NO_SETTING,
     SCAN_BYTES_PER_SECOND,
-    Finding,
     failures,
     outliers,
 )
 from toolkit.classify.gunther import file_bytes
 from toolkit.classify.timeline import Timeline
 from toolkit.engines.presets import REDUCE_SLOTS, REDUCES, SORT_MB
+from toolkit.engines.run import Finding
 from toolkit.units import MIB, show_bytes, show_seconds, size_bytes
 
 MAX_CONTAINER_MB, MAX_SORT_MB = 8192, 2047  # YARN's default limit, and Hadoop's fixed one.

@@ -12,11 +12,11 @@ from toolkit.classify.finding import (
     HEAP_FULL,
     NO_SETTING,
     SCAN_BYTES_PER_SECOND,
-    Finding,
     failures,
     outliers,
 )
 from toolkit.classify.timeline import Timeline, level
+from toolkit.engines.run import Finding
 from toolkit.logs.spark_settings import is_local, setting, size
 from toolkit.units import GIB, MIB, show_bytes, show_seconds
 

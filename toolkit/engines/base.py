@@ -8,21 +8,24 @@ from typing import Any
 
 from toolkit.engines.run import Run
 from toolkit.knob import Value
+from toolkit.logs.job_log import JobLog
 from toolkit.space import Config, Space
 
 
 @dataclass(frozen=True)
 class Launch:
-    """One start of a job. `id` stands for {trial}; scrubbed logs are kept in `folder`."""
+    """One start of a job. `id` stands for {trial}; scrubbed logs are kept in `folder`, and read into `logs`."""
 
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     folder: Path | None = None
+    logs: list[JobLog] = field(default_factory=list)
 
 
 class Engine(ABC):
     """A job, and the means to run it."""
 
     name: str
+    origin: str | None = None  # Which bundled job this is.
     live = True  # A replay has no fresh runs to give.
     keeps_output = False  # Whether each run leaves an output of its own behind.
 
@@ -40,6 +43,10 @@ class Engine(ABC):
     @abstractmethod
     def start_value(self, knob: str, baseline: Run) -> Value:
         """The value that `knob` had in the baseline, or None if that is not known."""
+
+    def versions(self) -> dict[str, str]:
+        """Of the software that runs the job, where it is ours to know."""
+        return {}
 
     def offers(self) -> list[Config] | None:
         """The only configurations that can run, or None if any can."""

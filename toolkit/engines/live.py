@@ -73,8 +73,8 @@ class LiveEngine(Engine):
         """Called often while the job runs."""
 
     @abstractmethod
-    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, folder: Path | None) -> Run:
-        """What the job's logs say. Scrubbed copies go to `folder`."""
+    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
+        """What the job's logs say. They are handed to `launch`."""
 
     def run(self, config: Config, cap: float | None = None, *, launch: Launch | None = None) -> Run:
         launch, settings = launch or Launch(), as_settings(config)
@@ -91,8 +91,10 @@ class LiveEngine(Engine):
                 watch=lambda: self._watch(scratch),
             )
             self.scrubber.learn_lines(text_lines(scratch / "output.log"))
-            run = self._read(ended, settings, scratch, launch.folder)
+            run = self._read(ended, settings, scratch, launch)
             self._conclude(run, ended, scratch)
+            for log in launch.logs:
+                log.scrub(self.scrubber)
             if launch.folder:
                 with (launch.folder / "output.log").open("w", encoding="utf-8") as kept:
                     kept.writelines(self._output(scratch))

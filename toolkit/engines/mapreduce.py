@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from toolkit.engines import presets, runtime
+from toolkit.engines.base import Launch
 from toolkit.engines.hadoop_command import HadoopCommand
 from toolkit.engines.live import RETURNED_EARLY, LiveEngine, as_settings, text_lines
 from toolkit.engines.presets import MAP_SLOTS, REDUCE_SLOTS, REDUCES
@@ -75,7 +76,7 @@ class MapReduce(LiveEngine):
             with suppress(FileExistsError, FileNotFoundError):
                 (scratch / file.name).hardlink_to(file)
 
-    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, folder: Path | None) -> Run:
+    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
         jobs = [job for job in read_console(text_lines(scratch / "output.log"), "output.log") if job.id]
         for job in jobs:
             with suppress(FileNotFoundError, InputError):  # On a cluster, or killed while it was written.
@@ -92,8 +93,9 @@ class MapReduce(LiveEngine):
             _measure(run, jobs, ended.seconds)
         if any("option parsing not performed" in line for line in text_lines(scratch / "output.log")):
             run.traits = [*run.traits, "no-tool"]
-        for job in configured if folder else ():
-            Path(folder or "", f"{job.id}_conf.xml").write_text(format_xml(job.settings), encoding="utf-8")
+        launch.logs.extend(jobs)
+        for job in configured if launch.folder else ():
+            Path(launch.folder or "", f"{job.id}_conf.xml").write_text(format_xml(job.settings), encoding="utf-8")
         return run
 
     def default_space(self, baseline: Run) -> Space:
@@ -101,6 +103,9 @@ class MapReduce(LiveEngine):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"opt-ins": [self._output_compression, self._single_reducer]}
+
+    def versions(self) -> dict[str, str]:
+        return runtime.own_versions() if self._built_in else {}
 
     def start_value(self, knob: str, baseline: Run) -> Value:
         return (_UNLISTED_DEFAULTS | self.parsed.settings() | (baseline.settings or {})).get(modern_name(knob))
@@ -178,7 +183,8 @@ def _measure(run: Run, jobs: list[JobLog], seconds: float) -> None:
     run.traits = [trait for trait, holds in facts.items() if holds]
     if facts["local"]:
         slots = max(int(job.settings.get(name, 1)) for job in jobs for name in (MAP_SLOTS, REDUCE_SLOTS))
-        run.core_seconds, run.gb_seconds = min(slots, local.cores()) * seconds, _heap_bytes() / GIB * seconds
+        run.cores = local.cores()
+        run.core_seconds, run.gb_seconds = min(slots, run.cores) * seconds, _heap_bytes() / GIB * seconds
     elif "VCORES_MILLIS_MAPS" in totals:
         run.core_seconds = (totals["VCORES_MILLIS_MAPS"] + totals["VCORES_MILLIS_REDUCES"]) / 1000
         run.gb_seconds = (totals["MB_MILLIS_MAPS"] + totals["MB_MILLIS_REDUCES"]) * MIB / GIB / 1000

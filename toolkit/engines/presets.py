@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from toolkit.engines.run import Run
 from toolkit.logs.spark_settings import is_local, setting, size
 from toolkit.nodes import local
-from toolkit.space import Knob, Space
+from toolkit.space import Config, Knob, Space
 from toolkit.units import GIB, MIB, with_unit
 
 MAP_SLOTS = "mapreduce.local.map.tasks.maximum"
@@ -28,6 +28,19 @@ def gunther_space(nodes: int = 1) -> Space:
             MAP_COMPRESSION: [False, True],
         }
     )
+
+
+def rule_of_thumb(cores: int) -> Config:
+    """For MapReduce, the Gunther paper's on one machine. For Spark, its tuning guide's: Kryo, and 2 tasks a core."""
+    reduces = max(1, cores // 2)
+    return {
+        MAP_SLOTS: cores,
+        REDUCE_SLOTS: reduces,
+        REDUCES: reduces,
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.default.parallelism": 2 * cores,
+        "spark.sql.shuffle.partitions": 2 * cores,
+    }
 
 
 def _around(value: float, *factors: float) -> list[int]:

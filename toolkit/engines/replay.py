@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import msgspec
 import pandas as pd
 
 from toolkit.engines.base import Engine, Launch
@@ -17,14 +18,23 @@ from toolkit.logs.table import read_table
 from toolkit.shipped import DATA
 from toolkit.space import Config, Key, Space
 
+TABLE, DETAILS = "runs.csv", "runs.jsonl"
+
+
+class RecordedRun(msgspec.Struct):
+    """A line of the details beside a table."""
+
+    config: dict[str, Value]
+    run: Run
+
 
 def recordings() -> dict[str, Path]:
     """The tables that come with tunebook."""
-    return {file.parent.name: file for file in sorted(DATA.glob("*/runs.csv"))}
+    return {file.parent.name: file for file in sorted(DATA.glob(f"*/{TABLE}"))}
 
 
 class Replay(Engine):
-    """`table` is a CSV of knobs and a `value` in seconds, or the name of a bundled recording.
+    """`table` is a CSV of knobs and a `value` in seconds, a recording's folder, or a bundled recording's name.
 
     A repeated configuration counts by its median, and as failed if any of its runs did.
     The baseline is the first row, with `start` laid over it.
@@ -33,12 +43,12 @@ class Replay(Engine):
     live = False
 
     def __init__(self, table: str | Path, *, start: Mapping[str, Value] | None = None) -> None:
-        path = Path(table)
+        path = Path(table, TABLE) if Path(table, TABLE).is_file() else Path(table)
         if not path.is_file():
             if str(table) not in recordings():
                 raise unknown("file or recording", str(table), recordings())
             path = recordings()[str(table)]
-        self.name = path.parent.name if path.name == "runs.csv" else path.stem
+        self.name = path.absolute().parent.name if path.name == TABLE else path.stem
         rows = read_table(path)
         self._digest = hashlib.sha256(repr(rows).encode()).hexdigest()
         levels = {name: [config[name] for config, _ in rows] for name in rows[0][0]}
@@ -49,7 +59,19 @@ class Replay(Engine):
         self._configs = [dict(zip(levels, key, strict=True)) for key in repeats]
         self.space = Space(levels, only=self._configs)
         self.start = rows[0][0] | self.space.including(start or {})[1]
+        self._details = self._read_details(path.with_name(DETAILS)) if path.name == TABLE else {}
         self.run({})
+
+    def _read_details(self, path: Path) -> dict[Key, Run]:
+        """Of each configuration's runs, the middle one, or one that went wrong."""
+        try:
+            lines = msgspec.json.Decoder(RecordedRun).decode_lines(path.read_bytes()) if path.exists() else []
+        except msgspec.DecodeError as error:
+            raise InputError(f"{path} is damaged: {error}.") from None
+        runs: defaultdict[Key, list[Run]] = defaultdict(list)
+        for line in sorted(lines, key=lambda line: line.run.seconds or 0):
+            runs[tuple(knob.match(line.config.get(name)) for name, knob in self.space.knobs.items())].append(line.run)
+        return {key: next((r for r in alike if r.reason), alike[len(alike) // 2]) for key, alike in runs.items()}
 
     @property
     def table(self) -> pd.DataFrame:
@@ -60,12 +82,12 @@ class Replay(Engine):
         whole = self.start | config
         if len(whole) > len(self.start) or (key := tuple(whole.values())) not in self._values:
             raise InputError(f"The table {self.name} holds no run of {whole}.")
-        seconds = self._values[key]
-        if seconds is None:
-            return Run(status="failed", seconds=None, reason="The recorded run failed.")
-        if cap is not None and seconds > cap:
+        seconds, run = self._values[key], self._details.get(key) or Run(status="succeeded", seconds=None)
+        if cap is not None and (seconds or run.seconds or 0) > cap:
             return Run(status="capped", seconds=cap, reason=f"Stopped after {cap:.1f} s.")
-        return Run(status="succeeded", seconds=seconds)
+        if seconds is None:
+            return msgspec.structs.replace(run, status="failed", reason=run.reason or "The recorded run failed.")
+        return msgspec.structs.replace(run, status="succeeded", seconds=seconds, reason=None)
 
     def identity(self) -> dict[str, Any]:
         return {"table": self._digest, "start": self.start}

@@ -1,10 +1,36 @@
 """What one run of a job gave."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
 
 type RunStatus = Literal["succeeded", "failed", "capped", "hung"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The evidence is measured. The savings are modelled: `share` of the job's time, or for waste, of its cost."""
+
+    kind: str
+    evidence: str
+    advice: str
+    settings: dict[str, str] = field(default_factory=dict)
+    share: float = 0
+    seconds: float | None = None
+    cost_share: float = 0
+
+
+class Stage(Struct, kw_only=True, omit_defaults=True):
+    """A Spark stage, or a MapReduce job's maps or reduces."""
+
+    name: str
+    seconds: float  # Its part of the wall time.
+    tasks: int
+    busy_seconds: float
+    task_seconds: list[float]  # Sorted. Of many tasks, evenly spaced ones.
+    input_bytes: int | None = None  # Spark only, like the next.
+    shuffle_bytes: int | None = None
 
 
 class Run(Struct, kw_only=True, omit_defaults=True):
@@ -23,3 +49,6 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     settings: dict[str, str] | None = None  # What the job's own log shows. None: no log could be read.
     ineffective: dict[str, str] = {}  # Settings that the job overrides or ignores, and why.
     traits: list[str] = []  # Facts that shape the space, such as "local", "sql" and "single-reducer".
+    cores: int | None = None  # That the job could have used.
+    stages: list[Stage] = []
+    findings: list[Finding] = []

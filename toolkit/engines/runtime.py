@@ -3,7 +3,9 @@
 import os
 import shlex
 import shutil
+import subprocess
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -64,3 +66,10 @@ def own_hadoop(java_options: list[str]) -> list[str]:
     class_path = os.pathsep.join(str(place) for place in places if place)
     options = ["--enable-native-access=ALL-UNNAMED", *java_options]
     return [java_tool("java"), *options, "-cp", class_path, "org.apache.hadoop.util.RunJar"]
+
+
+def own_versions() -> dict[str, str]:
+    """Of Java, and of the Spark and Hadoop inside pyspark."""
+    java = subprocess.run([java_tool("java"), "--version"], capture_output=True, text=True, check=True).stdout
+    hadoop = Path(hadoop_class_path().split(os.pathsep)[0]).stem.rpartition("-")[2]
+    return {"java": java.splitlines()[0], "spark": version("pyspark"), "hadoop": hadoop}

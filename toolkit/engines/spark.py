@@ -7,6 +7,7 @@ from compression import zstd
 from pathlib import Path
 
 from toolkit.engines import presets, runtime
+from toolkit.engines.base import Launch
 from toolkit.engines.live import RETURNED_EARLY, LiveEngine, as_settings, text_lines
 from toolkit.engines.run import Run
 from toolkit.engines.spark_command import SparkCommand
@@ -63,7 +64,7 @@ class Spark(LiveEngine):
         ours = {} if self._remote_driver else {f"spark.eventLog.{name}": value for name, value in logging.items()}
         return [self._program, *self.parsed.with_settings({**settings, **ours})[1:]], self._environment
 
-    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, folder: Path | None) -> Run:
+    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
         files = sorted(file for file in (scratch / "events").glob("[!.]*") if file.is_file())
         logs = [log for log in map(_read_events, files) if log and log.settings]
         run = Run(status="succeeded", seconds=ended.seconds)
@@ -73,8 +74,9 @@ class Spark(LiveEngine):
             self._measure(run, logs, ended.seconds)
             asked = self.parsed.settings() | dict(settings)
             run.ineffective = self.scrubber.settings(_ineffective(asked, logs))
-        for file in files if folder else ():
-            with zstd.open(Path(folder or "", f"{file.stem}.zstd"), "wt", encoding="utf-8") as kept:
+        launch.logs.extend(logs)
+        for file in files if launch.folder else ():
+            with zstd.open(Path(launch.folder or "", f"{file.stem}.zstd"), "wt", encoding="utf-8") as kept:
                 kept.writelines(map(self.scrubber.json_line, text_lines(file)))
         return run
 
@@ -90,9 +92,13 @@ class Spark(LiveEngine):
         local = all(setting(log.settings, "spark.master").startswith("local") for log in logs)
         run.traits = ["local"] * local + ["sql"] * any(log.sql_settings is not None for log in logs)
         run.core_seconds, run.gb_seconds = _reserved(logs, seconds)
+        run.cores = max(int(log.executors.cores[log.executors.removed_ms.isna()].sum()) for log in logs) or None
 
     def default_space(self, baseline: Run) -> Space:
         return presets.spark_space(baseline, (baseline.settings or {}) | self.parsed.settings())
+
+    def versions(self) -> dict[str, str]:
+        return runtime.own_versions() if "SPARK_HOME" in self._environment else {}
 
     def start_value(self, knob: str, baseline: Run) -> Value:
         # Spark logs the Java options with its own added.

@@ -46,9 +46,9 @@ def _error(reason: Reason) -> str:
     return (": ".join(filter(None, details)) or reason.reason)[:300]
 
 
-def _categories(texts: list[str]) -> pd.Categorical:
+def _categories(texts: list[str]) -> pd.Series[str]:
     codes, names = pd.factorize(np.array(texts, object), sort=True)
-    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names, dtype="str")))
 
 
 def _stage_sums(rows: NDArray[np.int64]) -> pd.DataFrame:
@@ -57,7 +57,9 @@ def _stage_sums(rows: NDArray[np.int64]) -> pd.DataFrame:
     groups = pd.DataFrame(values, copy=False).groupby(keys)
     sums, counts = groups.sum(), groups.size().to_numpy()[:, None]
     gaps = pd.DataFrame(values == MISSING, copy=False).groupby(keys).sum().to_numpy(np.int64)
-    return whole_numbers(sums.to_numpy(np.int64) - MISSING * gaps, gaps == counts, METRICS).set_axis(sums.index.set_names(_PLACE[1:3]))
+    return whole_numbers(sums.to_numpy(np.int64) - MISSING * gaps, gaps == counts, METRICS).set_axis(
+        sums.index.set_names(_PLACE[1:3])
+    )
 
 
 class _Application:

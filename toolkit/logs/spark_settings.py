@@ -20,8 +20,11 @@ DEFAULTS = {
     "spark.shuffle.spill.compress": "true",
     "spark.speculation": "false",
     "spark.sql.adaptive.advisoryPartitionSizeInBytes": "64m",
+    "spark.sql.adaptive.coalescePartitions.enabled": "true",
     "spark.sql.autoBroadcastJoinThreshold": "10m",
     "spark.sql.files.maxPartitionBytes": "128m",
+    "spark.sql.inMemoryColumnarStorage.compressed": "true",
+    "spark.sql.join.preferSortMergeJoin": "true",
     "spark.sql.shuffle.partitions": "200",
 }
 _MIB_ENDINGS = (".memory", ".memoryOverhead", ".maxSizeInFlight", ".kryoserializer.buffer.max")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 from optuna.study import Study, StudyDirection
@@ -13,6 +14,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from toolkit.errors import InputError, unknown
 from toolkit.space import Config, Key, Space
+
+_PAST_WINNERS = 3
+
+
+def seen_value(trial: FrozenTrial) -> float | None:
+    """A finished trial's value, or a capped one's cap."""
+    return trial.value if trial.state in (TrialState.COMPLETE, TrialState.PRUNED) else None
 
 
 class SpaceSampler(BaseSampler):
@@ -30,6 +38,22 @@ class SpaceSampler(BaseSampler):
     def propose(self, past: Sequence[FrozenTrial], tried: set[Key], rng: np.random.Generator) -> Config | None:
         """The next configuration, with a value for every knob. None if none is left."""
 
+    def warm_up(self, history: Sequence[pd.DataFrame], start: Config) -> list[Config]:
+        """Takes in the runs of related jobs, and says what to run first: here, up to three of their winners."""
+        winners = []
+        for runs in history:
+            for row in runs.dropna(subset="value").sort_values("value").head(1).dropna(axis=1).to_dict("records"):
+                knobs = self.space.knobs.items()
+                winners.append({name: knob.nearest(row.get(name, start.get(name))) for name, knob in knobs})
+        return [config for config in winners if self.space.allows(config)][:_PAST_WINNERS]
+
+    def cap(self, past: Sequence[FrozenTrial]) -> float | None:
+        """The value past which the next run is of no more use."""
+        return None
+
+    def converged(self, past: Sequence[FrozenTrial]) -> bool:
+        return False
+
     def used_up(self, trials: Sequence[FrozenTrial]) -> bool:
         tried = {self.space.key(trial.params) for trial in trials if trial.params}
         return self.space.untried(tried, np.random.default_rng(self.seed)) is None
@@ -38,6 +62,8 @@ class SpaceSampler(BaseSampler):
         if study.direction != StudyDirection.MINIMIZE:
             raise InputError(f"{type(self).__name__} minimises: create the study with direction='minimize'.")
         past = study.get_trials(deepcopy=False)[:number]
+        if any((value := seen_value(trial)) is not None and not 0 < value < np.inf for trial in past):
+            raise InputError(f"{type(self).__name__} needs positive values, such as times.")
         rng = np.random.default_rng([self.seed, number])
         config = self.propose(past, {self.space.key(trial.params) for trial in past}, rng)
         if config is not None:

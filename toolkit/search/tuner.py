@@ -3,23 +3,37 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import optuna
+import pandas as pd
+from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
 from optuna.trial import TrialState
 
+from toolkit.classify.advice import Advice
 from toolkit.errors import InputError, unknown
+from toolkit.search import baselines
+from toolkit.search.bayes import BayesSampler
+from toolkit.search.foreign import ForeignSampler, TpeSampler
 from toolkit.search.gunther import GuntherSampler
 from toolkit.search.sampler import RandomSampler, SpaceSampler
 from toolkit.space import Config, Space
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-METHODS: dict[str, type[SpaceSampler]] = {"gunther": GuntherSampler, "random": RandomSampler}
-DEFAULT_METHOD = "gunther"
-_PAST_WINNERS = 3
+METHODS: dict[str, type[SpaceSampler]] = {
+    "bayes": BayesSampler,
+    "gunther": GuntherSampler,
+    "random": RandomSampler,
+    "tpe": TpeSampler,
+    "ga": baselines.TraditionalGa,
+    "pso": baselines.ParticleSwarm,
+    "rrs": baselines.RecursiveRandomSearch,
+    "annealing": baselines.Annealing,
+    "nelder-mead": baselines.NelderMead,
+    "powell": baselines.Powell,
+    "bestconfig": baselines.BestConfig,
+}
+DEFAULT_METHOD = "bayes"
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -31,19 +45,34 @@ class Trial:
     cap: float | None = None  # The value past which to stop the run.
 
 
-def check_method(method: str | None, seed: int) -> str:
+def check_seed(seed: int) -> int:
     if seed < 0:
         raise InputError(f"The seed must not be negative: {seed}.")
+    return seed
+
+
+def method_name(method: str | BaseSampler | None) -> str:
+    if isinstance(method, BaseSampler):
+        return type(method).__name__
     if method is not None and method not in METHODS:
         raise unknown("method", method, METHODS)
     return method or DEFAULT_METHOD
 
 
+def _sampler(method: str | BaseSampler | None, space: Space, seed: int) -> SpaceSampler:
+    if isinstance(method, SpaceSampler):
+        method.space = space
+        return method
+    if isinstance(method, BaseSampler):
+        return ForeignSampler(space=space, seed=seed, sampler=method)
+    return METHODS[method_name(method)](space=space, seed=seed)
+
+
 class Tuner:
     """Searches `space` for the lowest value.
 
-    `start` runs first. Then come the winners of up to three related jobs in `history`, each a DataFrame of knob
-    columns and "value". With `storage`, the search goes on from the trials that it holds.
+    `start` runs first. `history` holds the runs of related jobs, each a DataFrame of knob columns and "value".
+    `method` is a name in METHODS, or any Optuna sampler. With `storage`, the search goes on from its trials.
     """
 
     def __init__(
@@ -52,14 +81,18 @@ class Tuner:
         *,
         start: Mapping[str, Any] | None = None,
         history: Iterable[pd.DataFrame] | None = None,
-        method: str | None = None,
+        method: str | BaseSampler | None = None,
         seed: int = 0,
         storage: BaseStorage | None = None,
     ) -> None:
         space, first = (space if isinstance(space, Space) else Space(space)).including(start or {})
         if start and (missing := space.active(first).keys() - first.keys()):
             raise InputError(f"The start gives no value for {', '.join(sorted(missing))}.")
-        self._sampler = METHODS[check_method(method, seed)](space=space, seed=seed)
+        self._sampler = _sampler(method, space, check_seed(seed))
+        tables = list(history or ())
+        if not all(isinstance(runs, pd.DataFrame) and "value" in runs for runs in tables):
+            raise InputError("`history` is a list of DataFrames, each with a column named 'value'.")
+        openings = [first] * bool(start) + self._sampler.warm_up(tables, first)
         self.study = optuna.create_study(
             study_name="search", storage=storage, sampler=self._sampler, direction="minimize", load_if_exists=True
         )
@@ -67,19 +100,8 @@ class Tuner:
         self._resumed = [trial._trial_id for trial in trials if trial.state == TrialState.RUNNING]
         self._open: dict[int, optuna.Trial] = {}
         if not trials:
-            openings = [first] * bool(start) + self._past_winners(history or (), first)
             for config in {space.key(config): config for config in openings}.values():
                 self.study.enqueue_trial(config)
-
-    def _past_winners(self, history: Iterable[pd.DataFrame], start: Config) -> list[Config]:
-        winners = []
-        for runs in history:
-            if "value" not in runs:
-                raise InputError("Each table in `history` needs a column named 'value'.")
-            for row in runs.dropna(subset="value").nsmallest(1, "value").dropna(axis=1).to_dict("records"):
-                knobs = self.space.knobs.items()
-                winners.append({name: knob.nearest(row.get(name, start.get(name))) for name, knob in knobs})
-        return [config for config in winners if self.space.allows(config)][:_PAST_WINNERS]
 
     @property
     def space(self) -> Space:
@@ -99,6 +121,11 @@ class Tuner:
         return not self._resumed and self._sampler.used_up(self.study.get_trials(deepcopy=False))
 
     @property
+    def converged(self) -> bool:
+        """Whether more trials are expected to gain little. Only the default method can tell."""
+        return not self._resumed and self._sampler.converged(self.study.get_trials(deepcopy=False))
+
+    @property
     def best(self) -> tuple[Config, float] | None:
         """The configuration with the lowest value, and that value."""
         if not self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
@@ -109,7 +136,8 @@ class Tuner:
         handle = optuna.Trial(self.study, self._resumed.pop(0)) if self._resumed else self.study.ask()
         genes = {name: handle.suggest_categorical(name, knob.levels) for name, knob in self.space.knobs.items()}
         self._open[handle.number] = handle
-        return Trial(handle.number, self.space.active(genes))
+        cap = self._sampler.cap(self.study.get_trials(deepcopy=False)[: handle.number])
+        return Trial(handle.number, self.space.active(genes), cap)
 
     def tell(
         self,
@@ -117,6 +145,7 @@ class Tuner:
         value: float | None = None,
         *,
         status: Literal["succeeded", "failed", "capped"] = "succeeded",
+        advice: Iterable[Advice] = (),
     ) -> None:
         """For a capped run, `value` is where it was stopped; the default is the trial's cap. NaN means failed."""
         states = {"succeeded": TrialState.COMPLETE, "failed": TrialState.FAIL, "capped": TrialState.PRUNED}
@@ -131,4 +160,6 @@ class Tuner:
         handle = self._open.pop(trial.number)
         if status == "capped" and (bound := value or trial.cap):
             handle.report(bound, step=0)
+        if notes := [list(item) for item in advice if item.knob in self.space.knobs]:
+            handle.set_user_attr("advice", notes)
         self.study.tell(handle, value if status == "succeeded" else None, state=states[status])

@@ -1,17 +1,12 @@
-"""Tables worked out from a study or a replay, for the figures to draw."""
-
-from collections.abc import Sequence
+"""Tables worked out from a study, for the figures to draw."""
 
 import numpy as np
 import pandas as pd
 
-from toolkit.engines.replay import Replay
 from toolkit.knob import as_text
-from toolkit.search.tuner import Tuner
 from toolkit.study.store import Study
 
 MIN_TRIALS_FOR_IMPORTANCE = 6
-NEAR_BEST = 1.05
 
 
 def progress(study: Study) -> pd.DataFrame:
@@ -48,29 +43,3 @@ def by_level(study: Study, knob: str) -> pd.DataFrame:
     order = [levels.index(value) if value in levels else -1 for value in trials[knob]]
     labels = ["not set" if value is None else as_text(value) for value in trials[knob]]
     return trials.assign(level=labels, order=order).sort_values("order", kind="stable")
-
-
-def race(table: Replay, methods: Sequence[str], *, trials: int, seeds: Sequence[int]) -> pd.DataFrame:
-    """The best value so far, for each method, seed and trial. No run is capped."""
-    rows = []
-    for method in methods:
-        for seed in seeds:
-            tuner, best = Tuner(table.space, start=table.start, method=method, seed=seed), np.nan
-            for _ in range(trials):
-                trial = tuner.ask()
-                seconds = table.run(trial.config).seconds or np.nan
-                tuner.tell(trial, seconds)
-                rows.append((method, seed, trial.number, best := np.fmin(best, seconds)))
-    return pd.DataFrame(rows, columns=["method", "seed", "trial", "best"])
-
-
-def convergence(raced: pd.DataFrame, table: Replay) -> pd.DataFrame:
-    """For each method, how often and how soon it came within 5% of the recorded best."""
-    near = raced.trial.where(raced.best <= NEAR_BEST * table.table.value.min()) + 1
-    needed = near.groupby([raced.method, raced.seed]).min()
-    return pd.DataFrame(
-        {
-            "share of seeds that converged": needed.notna().groupby("method").mean(),
-            "median trials to converge": needed.fillna(np.inf).groupby("method").median(),
-        }
-    )

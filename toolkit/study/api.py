@@ -1,36 +1,20 @@
 """`toolkit.tune`: from a job to a finished study."""
 
-import errno
-import secrets
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable
 from functools import partial
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from toolkit.engines.base import Engine
-from toolkit.engines.from_command import engine_for
-from toolkit.engines.presets import gunther_space
-from toolkit.errors import TunebookError
-from toolkit.nodes import local
-from toolkit.search.tuner import check_method
-from toolkit.space import Space
+from optuna.samplers import BaseSampler
+
+from toolkit.search.tuner import check_seed, method_name
+from toolkit.study.history import Source, read_history
 from toolkit.study.loop import run_study, show_settings
 from toolkit.study.objective import Objective
+from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_study
 from toolkit.study.planning import Budget
-from toolkit.study.records import Header
 from toolkit.study.runner import Runner, Say
-from toolkit.study.store import Study
+from toolkit.study.store import Study, stored_method
 from toolkit.units import duration
-
-DEFAULT_TRIALS = 20
-
-
-def _space(space: Space | Mapping[str, Any] | str | Path | None) -> Space | None:
-    if isinstance(space, str | Path):
-        return gunther_space() if space == "gunther" else Space.load(space)
-    return Space(space) if isinstance(space, Mapping) else space
 
 
 def _seconds(value: str | float | None) -> float | None:
@@ -47,17 +31,18 @@ def _announce(study: Study, say: Say) -> None:
 
 
 def tune(
-    job: Engine | str | Sequence[str | PathLike[str]],
+    job: Job,
     *,
     study: str | Path | None = None,
-    space: Space | Mapping[str, Any] | str | Path | None = None,
+    space: SpaceLike = None,
     trials: int | None = None,
     time: str | float | None = None,
     objective: str = "time",
     deadline: str | float | None = None,
     core_price: float | None = None,
     gb_price: float | None = None,
-    method: str | None = None,
+    method: str | BaseSampler | None = None,
+    history: Iterable[Source] | Source = (),
     seed: int = 0,
     pairs: int | None = None,
     timeout: str | float | None = None,
@@ -71,42 +56,18 @@ def tune(
     The options are those of `tunebook tune`. Durations are seconds, or text such as "10min".
     `say` is given each line of progress; None is silent.
     """
-    budget = Budget(
-        trials=DEFAULT_TRIALS if trials is None and time is None else trials,
-        seconds=_seconds(time),
-        pairs=pairs,
-        timeout_seconds=_seconds(timeout),
+    engine = as_engine(
+        job,
+        safe_to_rerun=safe_to_rerun,
+        tune_output_compression=tune_output_compression,
+        tune_single_reducer=tune_single_reducer,
     )
-    if not isinstance(job, Engine):
-        job = engine_for(
-            job,
-            safe_to_rerun=safe_to_rerun,
-            tune_output_compression=tune_output_compression,
-            tune_single_reducer=tune_single_reducer,
-        )
-    if searched := _space(space):
-        job.check_space(searched)
-    header = Header(
-        id=secrets.token_hex(4),
-        name=job.name,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        machine=local.describe(),
-        live=job.live,
-        job=job.identity(),
-        space=searched.describe() if searched else None,
-        objective=Objective(objective, _seconds(deadline), core_price, gb_price),
-        method=check_method(method, seed),
-        seed=seed,
-    )
+    folder, searched, past = Path(study or f"study-{engine.name}"), as_space(space), read_history(history)
+    name = method_name(method := method or stored_method(folder))
+    budget = Budget.of(name, trials=trials, seconds=_seconds(time), pairs=pairs)
+    goal, limit = Objective(objective, _seconds(deadline), core_price, gb_price), _seconds(timeout)
     say = say or (lambda line: None)
-    try:
-        with Study.writing(Path(study or f"study-{job.name}"), header) as stored:
-            run_study(Runner(stored, job, timeout_seconds=budget.timeout_seconds, say=say), searched, budget)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        raise TunebookError(
-            f"The disk is full ({error}). Finished trials are kept: free some space, then run the same command again."
-        ) from None
+    with open_study(folder, engine, searched, objective=goal, method=name, seed=check_seed(seed)) as stored:
+        run_study(Runner(stored, engine, timeout_seconds=limit, say=say), searched, budget, method=method, history=past)
     _announce(stored, say)
     return stored

@@ -24,7 +24,8 @@ def gain_interval(baseline: Sequence[float], winner: Sequence[float]) -> tuple[f
 def candidates(runner: Runner) -> list[tuple[Record, Config]]:
     """The trials that may win, best first, with their settings. No run of theirs has ever gone wrong."""
     study, objective = runner.study, runner.objective
-    space, start = study.space, study.plan.start if study.plan else {}
+    assert study.plan
+    space, start = study.space, study.plan.start
     records = [record for record in study.records if record.changes and record.outcome != "interrupted"]
     barred = {space.key(start | record.changes) for record in records if record.outcome != "succeeded"}
     barred.add(space.key(start))
@@ -35,7 +36,7 @@ def candidates(runner: Runner) -> list[tuple[Record, Config]]:
         if record.run and record.role == "trial" and space.key(start | record.changes) not in barred
     ]
     return [
-        (record, {name: value for name, value in space.active(start | record.changes).items() if value != start[name]})
+        (record, study.plan.changes(space.active(start | record.changes)))
         for value, record in sorted(valued, key=lambda pair: pair[0])
         if value < bar
     ]

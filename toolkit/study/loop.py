@@ -1,13 +1,18 @@
 """The tuning loop: baseline, plan, search, confirmation."""
 
 import math
+from collections.abc import Sequence
 from statistics import fmean
 
+import pandas as pd
+from optuna.samplers import BaseSampler
+
+from toolkit.classify.advice import advise
 from toolkit.knob import as_text
 from toolkit.search.tuner import Trial, Tuner
 from toolkit.space import Config, Space
 from toolkit.study.confirm import confirm
-from toolkit.study.planning import Budget, forecast, make_plan, require_knobs
+from toolkit.study.planning import Budget, forecast, require_knobs, settle
 from toolkit.study.records import Plan, Record, Verdict
 from toolkit.study.runner import Runner
 from toolkit.study.store import write_whole
@@ -19,14 +24,15 @@ def show_settings(settings: Config) -> str:
 
 
 class _Search:
-    def __init__(self, runner: Runner, plan: Plan, budget: Budget) -> None:
-        self.runner, self.start, self.budget = runner, plan.start, budget
+    def __init__(self, runner: Runner, plan: Plan, budget: Budget, method: str | BaseSampler | None) -> None:
+        self.runner, self.plan, self.start, self.budget = runner, plan, plan.start, budget
         self.study = study = runner.study
         space = Space(**plan.space, only=runner.engine.offers())
-        header = study.header
-        self.tuner = Tuner(space, start=plan.start, method=header.method, seed=header.seed, storage=study.storage)
-        may_stop = runner.engine.may_stop(runner.baseline)
-        self.cap = runner.objective.cap_seconds(runner.baseline) if may_stop else None
+        history = [pd.DataFrame(runs, dtype=object) for runs in plan.history]
+        self.tuner = Tuner(
+            space, start=plan.start, history=history, method=method, seed=study.header.seed, storage=study.storage
+        )
+        self.may_stop = runner.engine.may_stop(runner.baseline)
 
     def run(self) -> None:
         self._leave_out()
@@ -38,9 +44,15 @@ class _Search:
             self._step()
         if self.tuner.exhausted:
             self.runner.say("Every configuration in the space has been tried.")
+        elif self._converged():
+            self.runner.say("The search ends here: more trials are expected to gain little. --trials makes it go on.")
+
+    def _converged(self) -> bool:
+        return self.budget.until_converged and self.tuner.converged
 
     def _may_go_on(self) -> bool:
-        return self.tuner.finished < (self.budget.trials or math.inf) and not self.tuner.exhausted
+        within_budget = self.tuner.finished < (self.budget.trials or math.inf)
+        return within_budget and not self.tuner.exhausted and not self._converged()
 
     def _leave_out(self) -> None:
         left_out = self.study.left_out
@@ -52,20 +64,22 @@ class _Search:
 
     def _step(self) -> None:
         trial = self.tuner.ask()
-        changes = {name: value for name, value in trial.config.items() if value != self.start[name]}
-        record = self.runner.run("trial", trial.number, changes, cap=self.cap)
+        cap = self.runner.objective.cap_seconds(self.runner.baseline, trial.cap) if self.may_stop else None
+        record = self.runner.run("trial", trial.number, self.plan.changes(trial.config), cap=cap)
         self._tell(trial, record)
         self.runner.say(self._progress(record))
         self._leave_out()
 
     def _tell(self, trial: Trial, record: Record) -> None:
         objective = self.runner.objective
+        config = self.start | trial.config
+        advice = advise(record.run, config, for_cost=objective.name == "cost") if record.run else []
         if record.run and record.outcome == "succeeded":
-            self.tuner.tell(trial, objective.value(record.run))
+            self.tuner.tell(trial, objective.value(record.run), advice=advice)
         elif record.run and record.outcome in ("capped", "missed deadline") and objective.name == "time":
             self.tuner.tell(trial, record.run.seconds, status="capped")
         else:
-            self.tuner.tell(trial, status="failed")
+            self.tuner.tell(trial, status="failed", advice=advice)
 
     def _pace(self) -> tuple[float, float]:
         """The seconds that a trial and the confirmation are likely to take."""
@@ -90,9 +104,23 @@ class _Search:
             each, confirmation = self._pace()
             trials_left = max(0, min(self.budget.trials or math.inf, self.tuner.space.size) - self.tuner.finished)
             left = min(trials_left * each + confirmation, max(self._seconds_left(), confirmation))
-            line += f"  about {show_seconds(left)} left"
+            line += f"  {self.budget.about} {show_seconds(left)} left"
         line += f"\n    {show_settings(record.changes)}" if record.changes else "  (the baseline)"
         return line + (f"\n    {record.reason}" if record.reason else "")
+
+
+def _payback(runner: Runner, gain: float) -> str:
+    """A run that was stopped or failed may have no value of its own. It is charged at the baseline's rate."""
+    objective, baseline = runner.objective, runner.baseline
+    runs = [record for record in runner.study.records if record.run]
+    rate = objective.value(baseline) / (baseline.seconds or 1)
+    spent = sum(
+        objective.value(r.run) if r.run and r.run.status == "succeeded" else rate * r.elapsed_seconds for r in runs
+    )
+    untuned = [objective.value(r.run) for r in runs if r.run and r.run.status == "succeeded" and not r.changes]
+    needed = math.ceil(spent / (gain * fmean(untuned)))
+    took = f"{objective.show(spent)} in {len(runs)} runs"
+    return f"The tuning took {took}, and pays for itself after {needed:,} runs of the job."
 
 
 def _conclude(runner: Runner, verdict: Verdict) -> None:
@@ -103,6 +131,8 @@ def _conclude(runner: Runner, verdict: Verdict) -> None:
         write_whole(study.folder / file[0], file[1])
     elif file:
         (study.folder / file[0]).unlink(missing_ok=True)  # An earlier verdict's.
+    if engine.live and verdict.kind == "gain" and verdict.gain:
+        verdict.notes.insert(0, _payback(runner, verdict.gain))
     if baseline.output_records is None:
         verdict.notes.append("Output not verified: the job's log has no counts of records written.")
     if engine.live and baseline.settings is None:
@@ -110,18 +140,16 @@ def _conclude(runner: Runner, verdict: Verdict) -> None:
     study.save_verdict(verdict)
 
 
-def run_study(runner: Runner, space: Space | None, budget: Budget) -> None:
-    study, engine = runner.study, runner.engine
-    runner.recover()
-    for warning in engine.warnings():
-        runner.say(warning)
-    runner.say(f"Resuming {study.folder}." if study.plan else f"Running {engine.name} with its own settings.")
+def run_study(
+    runner: Runner,
+    space: Space | None,
+    budget: Budget,
+    *,
+    method: str | BaseSampler | None,
+    history: Sequence[pd.DataFrame],
+) -> None:
     try:
-        runner.objective.value(runner.baseline)
-        plan = study.plan or make_plan(engine, space, runner.baseline, study.header.method)
-        if not study.plan:
-            study.save_plan(plan)
-        _Search(runner, plan, budget).run()
-        _conclude(runner, confirm(runner, budget.pairs_for(study)))
+        _Search(runner, settle(runner, space, history), budget, method).run()
+        _conclude(runner, confirm(runner, budget.pairs_for(runner.study)))
     finally:
         runner.say_if_unfinished()

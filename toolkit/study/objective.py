@@ -54,8 +54,8 @@ class Objective(Struct, frozen=True):
     def is_late(self, run: Run) -> bool:
         return self.deadline_seconds is not None and (run.seconds or 0) > self.deadline_seconds
 
-    def cap_seconds(self, baseline: Run) -> float | None:
+    def cap_seconds(self, baseline: Run, methods_cap: float | None) -> float | None:
         """When a run can no longer win. A slow run can still be cheap, so cost has only its deadline."""
         if self.name == "cost":
             return self.deadline_seconds
-        return baseline.seconds and CAP_FACTOR * baseline.seconds
+        return methods_cap or (baseline.seconds and CAP_FACTOR * baseline.seconds)

@@ -1,4 +1,4 @@
-"""What a study stores. A change to these is a change of format."""
+"""What a study stores. Any change but a new field with a default is a change of format."""
 
 from typing import Any, Literal
 
@@ -51,6 +51,10 @@ class Plan(Struct, kw_only=True):
     space: dict[str, Any]
     start: dict[str, Value]
     left_out: dict[str, str]
+    history: list[list[dict[str, Value]]] = []  # The runs of related jobs, so that resuming needs no other folder.
+
+    def changes(self, config: dict[str, Value]) -> dict[str, Value]:
+        return {name: value for name, value in config.items() if value != self.start[name]}
 
 
 class Verdict(Struct, kw_only=True):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from toolkit.classify.digest import add_digest
 from toolkit.engines.base import Engine
 from toolkit.engines.failure import DISK_FULL
 from toolkit.engines.run import Run
@@ -78,6 +79,7 @@ class Runner:
         if self.engine.live and launch.folder:
             launch.folder.mkdir(parents=True)
         run = self.engine.run(changes, limit, launch=launch)
+        add_digest(run, launch.logs)
         if run.status == "capped" and limit == timeout:
             run.status, run.reason = "hung", f"Still running after {show_seconds(limit or 0)}, and stopped."
         if self._baseline and run.settings:

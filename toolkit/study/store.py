@@ -54,6 +54,11 @@ def _read_header(folder: Path) -> Header:
         raise InputError(f"{folder / HEADER} is damaged: {error}.") from None
 
 
+def stored_method(folder: Path) -> str | None:
+    """The method of the study in `folder`, if there is one."""
+    return _read_header(folder).method if (folder / HEADER).exists() else None
+
+
 class Study:
     """A study on disk. It can be read at any time, also while it runs."""
 

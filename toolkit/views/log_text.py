@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from toolkit.classify.compare import Comparison
-from toolkit.classify.finding import Finding
 from toolkit.classify.gunther import Classification
+from toolkit.engines.run import Finding
 from toolkit.logs.job_log import JobLog
 from toolkit.units import show_seconds
 

@@ -6,9 +6,9 @@ from IPython.display import HTML
 
 from toolkit.engines.replay import Replay
 from toolkit.knob import as_text
-from toolkit.study import analysis
+from toolkit.study import analysis, racing
 from toolkit.study.store import Study
-from toolkit.views.style import BLUE, GREEN, GREY, METHOD_COLOURS, RED, figure, paragraph, plain
+from toolkit.views.style import BLUE, GREEN, GREY, RED, figure, method_colour, paragraph, plain
 
 _SYMBOLS = {"succeeded": "circle", "capped": "triangle-up-open", "hung": "triangle-up"}
 
@@ -26,7 +26,7 @@ def _add_trials(chart: go.Figure, study: Study, trials: pd.DataFrame, x: str) ->
             "<br>".join(plain(f"{name} = {as_text(row[name])}") for name in ["trial", *knobs] if row[name] is not None)
             for row in group.to_dict("records")
         ]
-        colour = {"succeeded": METHOD_COLOURS[study.header.method], "capped": GREY}.get(str(outcome), RED)
+        colour = {"succeeded": method_colour(study.header.method), "capped": GREY}.get(str(outcome), RED)
         chart.add_scatter(
             x=[plain(value) if isinstance(value, str) else value for value in group[x]],
             y=group.shown,
@@ -96,16 +96,16 @@ def landscape(table: Replay) -> go.Figure:
     return chart.update_yaxes(rangemode="tozero")
 
 
-def race(raced: pd.DataFrame, table: Replay) -> go.Figure:
+def race(raced: pd.DataFrame, table: Replay, x: str = "trial") -> go.Figure:
+    """`x` is "trial", or "spent" for cluster time."""
     title = f"Median and middle half of {raced.seed.nunique()} seeds (replayed from {table.name})"
-    chart = figure(title, "trial", "best time so far (s)")
-    for method, runs in raced.groupby("method"):
-        low, middle, high = (runs.groupby("trial").best.quantile(q) for q in (0.25, 0.5, 0.75))
-        colour = METHOD_COLOURS[str(method)]
-        band = {"fill": "toself", "fillcolor": colour, "opacity": 0.15, "line_width": 0, "hoverinfo": "skip"}
-        chart.add_scatter(
-            x=[*low.index, *high.index[::-1]], y=[*low, *high[::-1]], mode="lines", showlegend=False, **band
-        )
-        chart.add_scatter(x=middle.index, y=middle, name=method, mode="lines", line_color=colour)
+    chart = figure(title, "trial" if x == "trial" else "cluster time (median runs)", "best time so far (s)")
+    for method, quartiles in racing.bands(raced, x).groupby("method", sort=False):
+        steps, (low, middle, high) = quartiles.columns.tolist(), quartiles.to_numpy().tolist()
+        colour, group = method_colour(str(method)), {"mode": "lines", "legendgroup": method}
+        band = {"fill": "toself", "fillcolor": colour, "opacity": 0.12, "line_width": 0, "hoverinfo": "skip"}
+        chart.add_scatter(x=steps + steps[::-1], y=low + high[::-1], showlegend=False, **band, **group)
+        chart.add_scatter(x=steps, y=middle, name=plain(method), line_color=colour, **group)
     line = {"dash": "dot", "color": GREY, "width": 1}
-    return chart.add_hline(table.table.value.min(), line=line, opacity=1, annotation_text="recorded best")
+    label = {"annotation_text": "recorded best", "annotation_position": "bottom left"}
+    return chart.add_hline(table.table.value.min(), line=line, opacity=1, **label)

@@ -8,7 +8,13 @@ from IPython.display import HTML
 
 BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#7f7f7f"
 PLOT_MIME = "application/vnd.plotly.v1+json"
-METHOD_COLOURS = {"gunther": BLUE, "random": ORANGE}
+_METHOD_COLOURS = {"bayes": "#000000", "gunther": BLUE, "random": ORANGE, "tpe": GREEN, "bestconfig": "#cc79a7"}
+_METHOD_COLOURS |= {"ga": "#56b4e9", "pso": RED, "rrs": "#882255", "annealing": "#999933"}
+_METHOD_COLOURS |= {"nelder-mead": "#332288", "powell": "#44aa99"}
+
+
+def method_colour(method: str) -> str:
+    return _METHOD_COLOURS.get(method, GREY)
 
 
 def plain(text: object) -> str:

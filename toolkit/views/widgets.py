@@ -1,7 +1,8 @@
 """Controls for JupyterLab. They need a running kernel."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,9 @@ import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import HTML
 
-from toolkit.engines.replay import Replay
+from toolkit.engines.replay import Replay, recordings
 from toolkit.logs.job_log import JobLog
-from toolkit.search.tuner import METHODS
-from toolkit.study import analysis
+from toolkit.study import racing
 from toolkit.study.store import Study
 from toolkit.views import log_figures, search_figures
 from toolkit.views.style import PLOT_MIME
@@ -41,10 +41,10 @@ def explore_knobs(study: Study) -> ipywidgets.VBox:
 
 
 def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
-    """One search by each method, for the chosen seed and budget."""
+    """One search by Gunther and one at random, for the chosen seed and budget."""
 
     def draw(seed: int, budget: int) -> go.Figure:
-        raced = analysis.race(table, list(METHODS), trials=budget, seeds=[seed])
+        raced = racing.race(table, ["gunther", "random"], trials=budget, seeds=[seed])
         return search_figures.race(raced, table).update_layout(title_text=f"Seed {seed} (replayed)")
 
     most = max(trials, min(100, len(table.table)))
@@ -52,6 +52,25 @@ def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
         draw,
         seed=ipywidgets.IntSlider(0, 0, 99, description="seed", continuous_update=False),
         budget=ipywidgets.IntSlider(trials, 2, most, description="trials", continuous_update=False),
+    )
+
+
+def explore_races(table: str, methods: Sequence[str], *, budget: int, seeds: int) -> ipywidgets.VBox:
+    """A race on `table` or any bundled one. Each is run once, to `budget`; the slider shows its earlier part."""
+
+    @cache
+    def run(name: str) -> tuple[Replay, pd.DataFrame]:
+        replay = Replay(name)
+        return replay, racing.race(replay, methods, budget=budget, seeds=range(seeds), any_start=True)
+
+    def draw(name: str, until: int) -> go.Figure:
+        replay, raced = run(name)
+        return search_figures.race(raced[(raced.spent <= until) | (raced.trial == 0)], replay, "spent")
+
+    return controlled(
+        draw,
+        name=ipywidgets.Dropdown(options=list(dict.fromkeys([table, *recordings()])), description="table"),
+        until=ipywidgets.IntSlider(budget, min(3, budget), budget, description="budget", continuous_update=False),
     )
 
 

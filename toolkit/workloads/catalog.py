@@ -23,7 +23,7 @@ from toolkit.workloads import checks
 from toolkit.workloads import generators as make
 from toolkit.workloads.generators import DIMENSIONS, FEW_CLUSTERS, MANY_CLUSTERS, ROUNDS, WIDTH, Numbers
 
-SIZES = {"tiny": 0.005, "small": 1, "large": 3}
+SIZES = {"tiny": 0.005, "brief": 0.125, "small": 1, "large": 3}
 SPARK_JOBS = Path(__file__).parent / "spark/jobs.py"
 
 
@@ -112,5 +112,5 @@ def bundled(name: str, *, size: str = "small", seed: int = 0) -> LiveEngine:
         jar = _cached("jobs", sources, lambda folder: build_jar(sources, folder / "jobs.jar")) / "jobs.jar"
         words = ["hadoop", "jar", str(jar), *arguments]
         engine = MapReduce(words, tune_output_compression=True, tune_single_reducer=True, check=check)
-    engine.name = name.replace("/", "-")
+    engine.name, engine.origin = name.replace("/", "-"), f"{name}, size {size}, seed {seed}"
     return engine

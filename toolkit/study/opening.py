@@ -1,0 +1,62 @@
+"""From what a user names to an engine, a space and a study that is open for writing."""
+
+import errno
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from toolkit.engines.base import Engine
+from toolkit.engines.from_command import engine_for
+from toolkit.engines.presets import gunther_space
+from toolkit.errors import TunebookError
+from toolkit.nodes import local
+from toolkit.space import Space
+from toolkit.study.objective import Objective
+from toolkit.study.records import Header
+from toolkit.study.store import Study
+
+type Job = Engine | str | Sequence[str | PathLike[str]]
+type SpaceLike = Space | Mapping[str, Any] | str | Path | None
+
+
+def as_engine(job: Job, **permissions: bool) -> Engine:
+    return job if isinstance(job, Engine) else engine_for(job, **permissions)
+
+
+def as_space(space: SpaceLike) -> Space | None:
+    if isinstance(space, str | Path):
+        return gunther_space() if space == "gunther" else Space.load(space)
+    return Space(space) if isinstance(space, Mapping) else space
+
+
+@contextmanager
+def open_study(
+    folder: Path, engine: Engine, space: Space | None, *, objective: Objective, method: str, seed: int
+) -> Iterator[Study]:
+    if space:
+        engine.check_space(space)
+    header = Header(
+        id=secrets.token_hex(4),
+        name=engine.name,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        machine=local.describe(),
+        live=engine.live,
+        job=engine.identity(),
+        space=space.describe() if space else None,
+        objective=objective,
+        method=method,
+        seed=seed,
+    )
+    try:
+        with Study.writing(folder, header) as study:
+            yield study
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise TunebookError(
+            f"The disk is full ({error}). Finished trials are kept: free some space, then run the same command again."
+        ) from None
