@@ -30,5 +30,7 @@ lab: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/overhead.py
+	$(BIN)/python benchmarks/asking.py
+	$(BIN)/python benchmarks/confirmation.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/findings.py

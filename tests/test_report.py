@@ -72,6 +72,21 @@ def test_the_essay_runs_on_a_replay():
     assert "middle half of 3 seeds" in body("ga_search.html")
 
 
+def test_the_race_runs_on_any_table():
+    Path("mine.csv").write_text("n,value\n" + "".join(f"{n},{10 + abs(n - 7)}\n" for n in range(20)))
+    parameters = ["-p", "table", "mine.csv", "-p", "seeds", "2", "-p", "budget", "6", "-p", "methods", "bayes,pso"]
+    assert main(["report", "--notebook", "race", *parameters]) == 0
+    assert "middle half of 2 seeds (replayed from mine)" in body("race.html")
+
+
+def test_the_race_follows_its_table_and_budget():
+    controls, output = widgets.explore_races("sort-grid", ["random"], budget=10, seeds=2).children
+    controls.children[0].value, controls.children[1].value = "mapreduce-sort", 5
+    drawn = output.outputs[0]["data"][PLOT_MIME]
+    assert "mapreduce-sort" in drawn["layout"]["title"]["text"]
+    assert 3 < max(drawn["data"][1]["x"]) <= 5
+
+
 @pytest.mark.engine
 def test_the_essay_runs_on_a_live_engine():
     parameters = {"job": "mapreduce/sort", "size": "tiny", "trials": "2", "pairs": "2", "seeds": "2", "study": "s"}

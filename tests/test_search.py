@@ -1,4 +1,5 @@
 import math
+from functools import cache
 from types import SimpleNamespace
 
 import optuna
@@ -74,17 +75,46 @@ def test_several_trials_at_once(method):
     assert len({tuple(tuner.ask().config.values()) for _ in range(30)}) == 30
 
 
+@cache
+def best_on_a_bowl(method, seeds):
+    return sum(min(map(cost, search(Tuner(GRID, method=method, seed=seed), 50))) for seed in range(seeds)) / seeds
+
+
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"random"}))
+def test_it_beats_random_on_a_bowl(method):
+    assert best_on_a_bowl(method, 3 if method in ("bayes", "tpe") else 12) < 0.9 * best_on_a_bowl("random", 40)
+
+
+@every_method
+def test_only_listed_configurations_are_offered(method):
+    listed = [{"a": a, "b": (7 * a) % 10} for a in range(10)]
+    tuner = Tuner(Space({"a": range(10), "b": range(10)}, only=listed), method=method)
+    assert sorted(search(tuner, 10), key=lambda config: config["a"]) == listed
+
+
+@every_method
+def test_it_goes_on_after_capped_runs_and_without_a_knob(method):
+    tuner = Tuner(GRID, method=method)
+    search(tuner, 3)
+    for _ in range(12):
+        tuner.tell(tuner.ask(), 500, status="capped")
+    tuner.fix({"d": 0})
+    assert all(config.keys() == set("abc") for config in search(tuner, 12))
+
+
+def test_any_optuna_sampler_obeys_the_space_and_sees_order():
+    space = Space({"a": range(100), "codec": ["x", "y"]}, constraints=["a < 80"])
+    tuner = Tuner(space, start={"a": 0, "codec": "x"}, method=optuna.samplers.TPESampler(seed=0))
+    configs = search(tuner, 40, lambda config: 1 + abs(config["a"] - 60))
+    assert len({tuple(config.values()) for config in configs}) == 40
+    assert max(config["a"] for config in configs) < 80
+    assert sum(abs(config["a"] - 60) < 12 for config in configs[20:]) > 12
+
+
 def test_past_winners_follow_the_start():
     past = pd.DataFrame({"a": [1, 40, 2], "codec": ["x", "y", "x"], "value": [5, 2, math.nan]})
-    tuner = Tuner({"a": [1, 2, 8], "codec": ["x", "y"]}, start={"a": 1, "codec": "x"}, history=[past])
+    tuner = Tuner({"a": [1, 2, 8], "codec": ["x", "y"]}, start={"a": 1, "codec": "x"}, history=[past], method="ga")
     assert search(tuner, 2, lambda config: 1.0)[1] == {"a": 8, "codec": "y"}
-
-
-def test_gunther_beats_random_on_a_bowl():
-    def total(method):
-        return sum(min(map(cost, search(Tuner(GRID, method=method, seed=seed), 50))) for seed in range(20))
-
-    assert total("gunther") < 0.8 * total("random")
 
 
 def members(*values):

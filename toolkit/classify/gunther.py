@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolkit.engines import presets
+from toolkit.logs.configs import modern_name
 
 THRESHOLD = 0.5
 _CLASSES = {(True, True): "C1", (True, False): "C2", (False, False): "C3", (False, True): "C4"}
@@ -65,6 +66,11 @@ def gunther_class(
     low1, low2 = (m is not None and m < threshold for m, threshold in zip((m1, m2), thresholds, strict=True))
     name = None if m1 is None or m2 is None else class_name(m1, m2, thresholds)
     return Classification(m1, m2, name, _NEED_M1[engine] * low1 + _NEED_M2[engine] * low2)
+
+
+def rules_out(kind: Classification, knob: str) -> bool:
+    """A codec goes with its compression."""
+    return knob in kind.ruled_out or modern_name(knob).removesuffix(".codec") in kind.ruled_out
 
 
 def clustered_threshold(measures: Iterable[float | None]) -> float:

@@ -68,7 +68,7 @@ class Phase:
         return int(given) if given.isdecimal() else 100
 
 
-def _buffer_mb(output_bytes: int, records: int, maps: int) -> int:
+def buffer_mb(output_bytes: int, records: int, maps: int) -> int:
     """The sort buffer for one map's output: a record takes 16 bytes more, and a spill starts at 80% full."""
     return math.ceil(1.1 * (output_bytes + 16 * records) / maps / 0.8 / MIB)
 
@@ -81,7 +81,7 @@ def spill(maps: Phase) -> Iterator[Finding]:
     spilled = maps.total("SPILLED_RECORDS") or counters.get("SPILLED_RECORDS", 0) - kept
     if not (records and output and kept and maps.count) or spilled < 1.2 * kept:
         return
-    needed = _buffer_mb(output, records, maps.count)
+    needed = buffer_mb(output, records, maps.count)
     evidence = f"The maps wrote {spilled / kept:.1f} times as many records to disk as they passed on."
     share = maps.share * min(0.6, EXTRA_PASS_SHARE * (spilled - kept) / records)
     roomy = maps.local or (maps.heap_mb or 0) >= 2 * needed
@@ -126,7 +126,7 @@ def small_inputs(maps: Phase) -> Iterator[Finding]:
         return
     cure = "read with CombineFileInputFormat, or write the input as fewer, larger files."
     output, records = (maps.job.counters.get(f"MAP_OUTPUT_{name}") for name in ("BYTES", "RECORDS"))
-    if output and records and (enough := max(10, 2 * _buffer_mb(output, records, maps.count))) <= maps.sort_mb() / 2:
+    if output and records and (enough := max(10, 2 * buffer_mb(output, records, maps.count))) <= maps.sort_mb() / 2:
         advice = f"A smaller sort buffer makes each map quicker to start. For the rest, {cure}"
         yield Finding("small files", evidence, advice, {SORT_MB: str(enough)}, share)
     else:

@@ -17,7 +17,6 @@ from toolkit.space import Config, Key, Space
 
 CAP = 1.15
 MARGIN_PER_TRIAL, MAX_MARGIN = 0.003, 0.15
-WARM_RELEVANCE = 0.5  # What related jobs leave unexplained varies less.
 WORTH_A_RUN, MIN_TRIALS = 0.003, 8
 
 
@@ -83,7 +82,7 @@ class BayesSampler(SpaceSampler):
         bounds = [math.nan if t.state == TrialState.FAIL else t.intermediate_values.get(0, best) for t in past]
         tried = lattice.rows(trial.params for trial in past)
         seen, prior = Observations.of(tried, values, np.array(bounds), rng), Prior(lattice, self._related, past)
-        model = Surrogate(lattice, seen, prior.guides, rng, WARM_RELEVANCE if self._related else 1)
+        model = Surrogate(lattice, seen, prior.guides, rng, prior.relevance)
         margin = min(MARGIN_PER_TRIAL * len(past), MAX_MARGIN)
 
         def score(rows: Rows) -> Floats:

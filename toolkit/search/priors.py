@@ -1,6 +1,5 @@
 """What is believed before the runs say so: the shapes of related jobs, and the advice of earlier runs."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +7,17 @@ import pandas as pd
 from optuna.trial import FrozenTrial
 
 from toolkit.errors import InputError
-from toolkit.knob import Knob
+from toolkit.knob import Knob, Value
 from toolkit.search.lattice import Floats, Lattice, Rows
 from toolkit.search.surrogate import Guides, Observations, Surrogate, no_guides
 from toolkit.space import Space
+from toolkit.units import quantity
 
 # The mean and variance of a guide's weight. The runs decide where in that range it lies.
 HISTORY_TRUST, ADVICE_TRUST = (0.9, 0.1), (1.0, 0.4)
 ONE_JOB_VARIANCE = 0.5
+# Factors on a knob's relevance: what a guide leaves unexplained varies less.
+EXPLAINED, ADVISED, UNLIKELY = 0.5, 0.1, 0.1
 
 
 class Relative:
@@ -46,31 +48,33 @@ def relatives(history: Sequence[pd.DataFrame], space: Space, rng: np.random.Gene
     return [Relative(runs, knobs, rng) for runs, knobs in shared if knobs and runs.value.notna().any()]
 
 
-def advised_curves(lattice: Lattice, trials: Sequence[FrozenTrial]) -> dict[int, Floats]:
-    """For each knob with advice, the cost that the advice expects at each level, averaged over the runs."""
-    places = {knob.name: place for place, knob in enumerate(lattice.knobs)}
-    curves: defaultdict[int, list[Floats]] = defaultdict(list)
-    for trial in trials:
-        of_trial: dict[int, Floats] = {}
-        for name, value, share in trial.user_attrs.get("advice", ()):
-            if name not in places:
-                continue
-            knob, place = lattice.knobs[places[name]], places[name]
-            if not knob.kind and knob.match(value) not in knob.levels:
-                continue
-            now, wanted = knob.levels.index(trial.params[name]), knob.levels.index(knob.nearest(value))
-            if now != wanted:
-                levels = np.arange(len(knob.levels))
-                progress = ((levels - now) / (wanted - now)).clip(-0.5, 1) if knob.kind else levels == wanted
-                of_trial[place] = of_trial.get(place, 0) + np.log(1 - min(share, 0.5)) * progress
-        for place, curve in of_trial.items():
-            curves[place].append(curve - curve.mean())
-    return {place: np.mean(alike, axis=0) for place, alike in curves.items()}
+def _curve(knob: Knob, now: Value, wanted: Value, share: float) -> Floats:
+    """The cost at each level. It changes evenly from `now` to `wanted`, which is rounded up, and no further."""
+    places, start = np.arange(len(knob.levels)), knob.levels.index(now)
+    if knob.kind and (amount := quantity(knob.match(wanted))):
+        end = min(sum((quantity(level) or (-np.inf,)) < amount for level in knob.levels), len(places) - 1)
+        progress = ((places - start) / (end - start)).clip(-0.5, 1) if end != start else 0 * places
+    else:
+        progress = np.array([level == knob.match(wanted) != now for level in knob.levels])
+    return np.asarray(np.log(1 - min(share, 0.5)) * progress)
 
 
 class Prior:
+    """Advice for one knob adds up within a run, and is averaged over the runs."""
+
     def __init__(self, lattice: Lattice, related: Sequence[Relative], trials: Sequence[FrozenTrial]) -> None:
-        self._lattice, self._related, self._curves = lattice, related, advised_curves(lattice, trials)
+        self._lattice, self._related = lattice, related
+        self._curves: dict[int, Floats] = {}
+        self.relevance = np.full(len(lattice.knobs), EXPLAINED if related else 1.0)
+        told = [(trial.params, advice) for trial in trials if (advice := trial.user_attrs.get("advice"))]
+        for place, knob in enumerate(lattice.knobs):
+            of_runs = [(ran[knob.name], [item[1:] for item in advice if item[0] == knob.name]) for ran, advice in told]
+            curves = [np.sum([_curve(knob, now, *item) for item in items], axis=0) for now, items in of_runs if items]
+            if curves := [curve - curve.mean() for curve in curves if curve.any()]:
+                self._curves[place] = np.mean(curves, axis=0)
+                self.relevance[place] = min(self.relevance[place], ADVISED)
+            if of_runs and all(any(share == 0 for _, share in items) for _, items in of_runs):
+                self.relevance[place] = UNLIKELY
 
     def guides(self, rows: Rows) -> Guides:
         """The related jobs' mean shape, each one's departure from it, and each advised knob's curve."""

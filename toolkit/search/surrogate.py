@@ -80,7 +80,7 @@ class Surrogate:
         seen: Observations,
         guides: Callable[[Rows], Guides],
         rng: np.random.Generator,
-        relevance_factor: float = 1,
+        relevance_factors: Floats | float = 1,
     ) -> None:
         self._lattice, self._seen, self._guides_at = lattice, seen, guides
         self._guides = own = guides(seen.rows)
@@ -90,8 +90,8 @@ class Surrogate:
         self._targets = seen.costs - self._level - own.means @ own.shapes
         self._values = np.tile(self._targets + 0.05 * seen.bounded, (MODELS, 1))
         self._slack = np.tile(0.01 * seen.bounded, (MODELS, 1))
-        relevance = (RELEVANCE[0] * relevance_factor, RELEVANCE[1])
-        medians, spreads = np.transpose([*[relevance] * len(lattice.knobs), AMPLITUDE, NOISE])
+        medians, spreads = np.transpose([*[RELEVANCE] * len(lattice.knobs), AMPLITUDE, NOISE])
+        medians[:-2] *= relevance_factors
         place = drawn = _draws(len(medians), rng)
         strides, slope = np.full_like(drawn, 0.5), np.zeros_like(drawn)
         for _ in range(STEPS):

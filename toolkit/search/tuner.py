@@ -147,7 +147,10 @@ class Tuner:
         status: Literal["succeeded", "failed", "capped"] = "succeeded",
         advice: Iterable[Advice] = (),
     ) -> None:
-        """For a capped run, `value` is where it was stopped; the default is the trial's cap. NaN means failed."""
+        """For a capped run, `value` is where it was stopped; the default is the trial's cap. NaN means failed.
+
+        `advice` is what the run's log suggests. Only the default method listens to it.
+        """
         states = {"succeeded": TrialState.COMPLETE, "failed": TrialState.FAIL, "capped": TrialState.PRUNED}
         if status not in states:
             raise unknown("status", status, states)
@@ -160,6 +163,6 @@ class Tuner:
         handle = self._open.pop(trial.number)
         if status == "capped" and (bound := value or trial.cap):
             handle.report(bound, step=0)
-        if notes := [list(item) for item in advice if item.knob in self.space.knobs]:
+        if notes := [[knob, to, float(share)] for knob, to, share in advice if knob in self.space.knobs]:
             handle.set_user_attr("advice", notes)
         self.study.tell(handle, value if status == "succeeded" else None, state=states[status])

@@ -74,9 +74,11 @@ class _Search:
         objective = self.runner.objective
         config = self.start | trial.config
         advice = advise(record.run, config, for_cost=objective.name == "cost") if record.run else []
-        if record.run and record.outcome == "succeeded":
+        # A late run's time is worth learning from: it can lead the search, though never win.
+        timed = objective.name == "time"
+        if record.run and (record.outcome == "succeeded" or (timed and record.outcome == "missed deadline")):
             self.tuner.tell(trial, objective.value(record.run), advice=advice)
-        elif record.run and record.outcome in ("capped", "missed deadline") and objective.name == "time":
+        elif record.run and timed and record.outcome == "capped":
             self.tuner.tell(trial, record.run.seconds, status="capped")
         else:
             self.tuner.tell(trial, status="failed", advice=advice)

@@ -7,11 +7,10 @@ from typing import Self
 
 import pandas as pd
 
-from toolkit.classify.gunther import gunther_class
+from toolkit.classify.gunther import gunther_class, rules_out
 from toolkit.engines.base import Engine
 from toolkit.engines.run import Run
 from toolkit.errors import InputError, TunebookError
-from toolkit.logs.configs import modern_name
 from toolkit.search.tuner import DEFAULT_METHOD
 from toolkit.space import Space
 from toolkit.study.history import shared_part
@@ -74,11 +73,7 @@ def _ruled_out(space: Space, baseline: Run) -> dict[str, str]:
     kind = gunther_class(baseline.counters)
     measures = ", ".join(f"{name} = {m:.2f}" for name, m in (("m1", kind.m1), ("m2", kind.m2)) if m is not None)
     why = f"Gunther rules it out ({measures}); every other method searches it"
-    return {
-        name: why
-        for name in space.knobs
-        if modern_name(name).removesuffix(".codec") in kind.ruled_out or name in kind.ruled_out
-    }
+    return {name: why for name in space.knobs if rules_out(kind, name)}
 
 
 def _make_plan(engine: Engine, space: Space | None, baseline: Run, method: str) -> Plan:
