@@ -14,10 +14,10 @@ from toolkit.space import Space
 from toolkit.units import quantity
 
 # The mean and variance of a guide's weight. The runs decide where in that range it lies.
-HISTORY_TRUST, ADVICE_TRUST = (0.9, 0.1), (1.0, 0.4)
+HISTORY_TRUST, ADVICE_TRUST = (1.0, 0.05), (1.0, 0.4)
 ONE_JOB_VARIANCE = 0.5
-# Factors on a knob's relevance: what a guide leaves unexplained varies less.
-EXPLAINED, ADVISED, UNLIKELY = 0.5, 0.1, 0.1
+# Factors on a knob's relevance. Advice leaves less to explain, and a related job has runs enough to show detail.
+ADVISED, DETAILED = 0.1, 3
 
 
 class Relative:
@@ -35,7 +35,7 @@ class Relative:
         }
         rows = self._lattice.rows(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
         seen = Observations.of(rows, results[:, 0], results[:, 1], rng)
-        self._model, self._centre = Surrogate(self._lattice, seen, no_guides, rng), seen.costs.mean()
+        self._model, self._centre = Surrogate(self._lattice, seen, no_guides, rng, DETAILED), seen.costs.mean()
 
     def shape(self, lattice: Lattice, rows: Rows) -> Floats:
         columns = {knob.name: column for knob, column in zip(lattice.knobs, rows.T, strict=True)}
@@ -65,16 +65,15 @@ class Prior:
     def __init__(self, lattice: Lattice, related: Sequence[Relative], trials: Sequence[FrozenTrial]) -> None:
         self._lattice, self._related = lattice, related
         self._curves: dict[int, Floats] = {}
-        self.relevance = np.full(len(lattice.knobs), EXPLAINED if related else 1.0)
+        self.relevance = np.ones(len(lattice.knobs))
         told = [(trial.params, advice) for trial in trials if (advice := trial.user_attrs.get("advice"))]
         for place, knob in enumerate(lattice.knobs):
             of_runs = [(ran[knob.name], [item[1:] for item in advice if item[0] == knob.name]) for ran, advice in told]
             curves = [np.sum([_curve(knob, now, *item) for item in items], axis=0) for now, items in of_runs if items]
             if curves := [curve - curve.mean() for curve in curves if curve.any()]:
                 self._curves[place] = np.mean(curves, axis=0)
-                self.relevance[place] = min(self.relevance[place], ADVISED)
-            if of_runs and all(any(share == 0 for _, share in items) for _, items in of_runs):
-                self.relevance[place] = UNLIKELY
+            if curves or (of_runs and all(any(share == 0 for _, share in items) for _, items in of_runs)):
+                self.relevance[place] = ADVISED
 
     def guides(self, rows: Rows) -> Guides:
         """The related jobs' mean shape, each one's departure from it, and each advised knob's curve."""
