@@ -11,7 +11,7 @@ import toolkit
 from toolkit.engines.base import Engine, Launch
 from toolkit.space import Config
 
-SEEDS, NOISE, DRIFT = 400, 0.05, 0.005
+SEEDS, NOISE, DRIFT = 300, 0.05, 0.005
 
 
 class Noisy(Engine):

@@ -15,7 +15,7 @@ from toolkit.units import quantity
 
 # The mean and variance of a guide's weight. The runs decide where in that range it lies.
 HISTORY_TRUST, ADVICE_TRUST = (1.0, 0.05), (1.0, 0.4)
-ONE_JOB_VARIANCE = 0.5
+ONE_JOB_VARIANCE, FULL_SKILL = 0.5, 0.3
 # Factors on a knob's relevance. Advice leaves less to explain, and a related job has runs enough to show detail.
 ADVISED, DETAILED = 0.1, 3
 
@@ -36,11 +36,13 @@ class Relative:
         rows = self._lattice.rows(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
         seen = Observations.of(rows, results[:, 0], results[:, 1], rng)
         self._model, self._centre = Surrogate(self._lattice, seen, no_guides, rng, DETAILED), seen.costs.mean()
+        # Runs that cannot predict each other are noise, and say nothing of ours.
+        self._trust = float(np.clip(self._model.skill() / FULL_SKILL, 0, 1))
 
     def shape(self, lattice: Lattice, rows: Rows) -> Floats:
         columns = {knob.name: column for knob, column in zip(lattice.knobs, rows.T, strict=True)}
         theirs = np.transpose([numbers[columns[name]] for name, numbers in self._ours.items()])
-        return self._model.mean(theirs) - self._centre
+        return self._trust * (self._model.mean(theirs) - self._centre)
 
 
 def relatives(history: Sequence[pd.DataFrame], space: Space, rng: np.random.Generator) -> list[Relative]:

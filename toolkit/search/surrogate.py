@@ -12,6 +12,7 @@ from toolkit.search.lattice import Floats, Lattice, Rows
 MODELS, STEPS, MAX_RUNS = 12, 12, 80
 # Each prior's median, and the standard deviation of its logarithm. Relevance's is wide: few knobs matter.
 RELEVANCE, AMPLITUDE, NOISE = (0.09, 2.0), (0.3, 0.7), (0.0025, 0.7)
+SCATTER = 0.5  # Of the draws, against the prior's own: wider ones keep far-fetched models alive.
 LEVEL_VARIANCE = 0.2
 TAIL = 0.4
 
@@ -53,8 +54,8 @@ def no_guides(rows: Rows) -> Guides:
 
 
 def _draws(count: int, rng: np.random.Generator) -> Floats:
-    """Standard normal, in mirrored pairs."""
-    half = rng.standard_normal((MODELS // 2, count))
+    """Normal, in mirrored pairs."""
+    half = SCATTER * rng.standard_normal((MODELS // 2, count))
     return np.concatenate([half, -half])
 
 
@@ -135,6 +136,14 @@ class Surrogate:
         decay = np.exp(np.tensordot(-self._relevance.astype(np.float32), self._lattice.gaps(rows, self._seen.rows), 1))
         across = self._amplitude[:, :, None] * decay + self._shared(guides)
         return self._level + guides.means @ guides.shapes + np.matvec(across, self._weights), across
+
+    def skill(self) -> float:
+        """The share of the costs' variance that is explained when each run is predicted from the others."""
+        costs, bounded = self._seen.costs, self._seen.bounded
+        left_out = (self._values - self._weights / np.linalg.diagonal(self._precision)).mean(axis=0)
+        misses = (self._targets - left_out, costs - costs.mean())
+        ours, plain = (np.sum(np.where(bounded, miss.clip(0), miss) ** 2) for miss in misses)
+        return float(1 - ours / plain) if plain else 0.0
 
     def mean(self, rows: Rows) -> Floats:
         return np.asarray(self._means(rows, self._guides_at(rows))[0].mean(axis=0))
