@@ -102,7 +102,12 @@ def test_the_cap_follows_the_best_finished_run():
 
 
 def test_good_advice_saves_trials_and_bad_advice_is_overturned():
-    assert trials_to_best(advice=[Advice(name, 5, 0.4) for name in GRID]) < 0.8 * trials_to_best()
+    space = {name: [0, "p", "q", "r", "s", "t"] for name in GRID}
+
+    def needle(config):
+        return 10 + 5 * sum(level != "r" for level in config.values())
+
+    assert trials_to_best(space, needle, [Advice(name, "r", 0.2) for name in GRID]) < trials_to_best(space, needle) / 3
     assert trials_to_best(advice=[Advice(name, 7, -0.4) for name in GRID]) < 50
 
 
