@@ -121,8 +121,12 @@ def test_a_related_job_saves_trials_whatever_its_size_and_space():
 
 @pytest.mark.parametrize("value", [0, -1, math.inf, "fast"])
 def test_a_bad_value_in_the_history_is_named(value):
+    history, engine = [pd.DataFrame({"a": [1, 2], "value": [3, value]})], Scripted()
     with pytest.raises(InputError, match="history"):
-        Tuner(GRID, history=[pd.DataFrame({"a": [1, 2], "value": [3, value]})])
+        Tuner(GRID, history=history)
+    with pytest.raises(InputError, match="history"):
+        toolkit.tune(engine, history=history, say=None)
+    assert not engine.calls
 
 
 def test_history_with_nothing_to_learn_from_is_harmless():

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from optuna.trial import FrozenTrial
 
-from toolkit.errors import InputError
 from toolkit.knob import Knob, Value
 from toolkit.search.lattice import Floats, Lattice, Rows
 from toolkit.search.surrogate import Guides, Observations, Surrogate, no_guides
@@ -24,9 +23,7 @@ class Relative:
     """A related job, modelled on the knobs that it shares with ours. Its levels may differ from ours."""
 
     def __init__(self, runs: pd.DataFrame, knobs: Sequence[Knob], rng: np.random.Generator) -> None:
-        results = runs.reindex(columns=["value", "at_least"]).apply(pd.to_numeric, errors="coerce").to_numpy(float)
-        if (results <= 0).any() or np.isinf(results).any() or np.isnan(results[runs.value.notna(), 0]).any():
-            raise InputError("A value in `history` is not a positive number. Use NaN for a failed run.")
+        results = runs.reindex(columns=["value", "at_least"]).apply(pd.to_numeric).to_numpy(float)
         cells = {k.name: [k.match(None if pd.isna(cell) else cell) for cell in runs[k.name]] for k in knobs}
         self._lattice = Lattice(Space([Knob(knob.name, [*knob.levels, *cells[knob.name]]) for knob in knobs]))
         self._ours = {
@@ -57,7 +54,7 @@ def _curve(knob: Knob, now: Value, wanted: Value, share: float) -> Floats:
         end = min(sum((quantity(level) or (-np.inf,)) < amount for level in knob.levels), len(places) - 1)
         progress = ((places - start) / (end - start)).clip(-0.5, 1) if end != start else 0 * places
     else:
-        progress = np.array([level == knob.match(wanted) != now for level in knob.levels])
+        progress = np.array([level == knob.match(wanted) != now for level in knob.levels], float)
     return np.asarray(np.log(1 - min(share, 0.5)) * progress)
 
 

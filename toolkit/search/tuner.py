@@ -51,6 +51,16 @@ def check_seed(seed: int) -> int:
     return seed
 
 
+def check_history(history: Iterable[pd.DataFrame]) -> list[pd.DataFrame]:
+    tables = list(history)
+    if not all(isinstance(runs, pd.DataFrame) and "value" in runs for runs in tables):
+        raise InputError("`history` is a list of DataFrames, each with a column named 'value'.")
+    for column in (runs[name] for runs in tables for name in ("value", "at_least") if name in runs):
+        if not pd.to_numeric(column.dropna(), errors="coerce").between(0, math.inf, inclusive="neither").all():
+            raise InputError("A value in `history` is not a positive number. Use NaN for a failed run.")
+    return tables
+
+
 def method_name(method: str | BaseSampler | None) -> str:
     if isinstance(method, BaseSampler):
         return type(method).__name__
@@ -89,10 +99,9 @@ class Tuner:
         if start and (missing := space.active(first).keys() - first.keys()):
             raise InputError(f"The start gives no value for {', '.join(sorted(missing))}.")
         self._sampler = _sampler(method, space, check_seed(seed))
-        tables = list(history or ())
-        if not all(isinstance(runs, pd.DataFrame) and "value" in runs for runs in tables):
-            raise InputError("`history` is a list of DataFrames, each with a column named 'value'.")
-        openings = [first] * bool(start) + self._sampler.warm_up(tables, first)
+        openings = [first] * bool(start) + self._sampler.warm_up(
+            check_history(() if history is None else history), first
+        )
         self.study = optuna.create_study(
             study_name="search", storage=storage, sampler=self._sampler, direction="minimize", load_if_exists=True
         )

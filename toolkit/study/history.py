@@ -8,6 +8,7 @@ import pandas as pd
 from toolkit.engines.replay import Replay
 from toolkit.knob import Value
 from toolkit.logs.configs import modern_name
+from toolkit.search.tuner import check_history
 from toolkit.study.store import HEADER, Study
 
 type Source = Study | pd.DataFrame | str | Path
@@ -30,8 +31,8 @@ def _table(source: Source) -> pd.DataFrame:
 
 def read_history(sources: Iterable[Source] | Source) -> list[pd.DataFrame]:
     if isinstance(sources, Study | pd.DataFrame | str | Path):
-        return [_table(sources)]
-    return [_table(source) for source in sources]
+        sources = [sources]
+    return check_history(map(_table, sources))
 
 
 def shared_part(table: pd.DataFrame, knobs: Iterable[str]) -> PastRuns:
