@@ -20,7 +20,8 @@ def progress(study: Study) -> pd.DataFrame:
 def importance(study: Study) -> pd.Series[float]:
     """Each knob's share of the error that a random forest makes when that knob's column is shuffled.
 
-    The forest learns the log of the value, a stopped run at its lower bound. Empty if there are too few trials.
+    The forest learns the log of the value, a stopped run as the worst of all: caps tighten as the search goes on, so
+    their own values would credit whatever was tried late. Empty if there are too few trials.
     """
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.inspection import permutation_importance
@@ -30,7 +31,7 @@ def importance(study: Study) -> pd.Series[float]:
         return pd.Series(dtype=float)
     knobs = study.space.knobs
     places = [[k.levels.index(v) if v in k.levels else -1 for v in trials[name]] for name, k in knobs.items()]
-    features, target = np.transpose(places), np.log(trials.shown)
+    features, target = np.transpose(places), np.log(trials.value.fillna(trials.shown.max()))
     forest = RandomForestRegressor(50, random_state=0).fit(features, target)
     losses = permutation_importance(forest, features, target, n_repeats=5, random_state=0).importances_mean.clip(0)
     return pd.Series(losses / (losses.sum() or 1), index=list(knobs)).sort_values()
