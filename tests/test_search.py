@@ -117,6 +117,10 @@ def test_past_winners_follow_the_start():
     assert search(tuner, 2, lambda config: 1.0)[1] == {"a": 8, "codec": "y"}
 
 
+def test_gunther_beats_random_on_a_bowl():
+    assert best_on_a_bowl("gunther", 20) < 0.8 * best_on_a_bowl("random", 20)
+
+
 def members(*values):
     return [SimpleNamespace(value=value) for value in values]
 
