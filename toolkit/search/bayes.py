@@ -60,11 +60,10 @@ class BayesSampler(SpaceSampler):
 
     def converged(self, past: Sequence[FrozenTrial]) -> bool:
         enough = sum(trial.state.is_finished() for trial in past) >= MIN_TRIALS + len(self.space.knobs) // 2
-        return enough and not np.isnan(_values(past)).all() and self._plan(past)[1] < WORTH_A_RUN
+        return enough and self._plan(past)[1] < WORTH_A_RUN
 
     def propose(self, past: Sequence[FrozenTrial], tried: set[Key], rng: np.random.Generator) -> Config | None:
-        planned = None if np.isnan(_values(past)).all() else self._plan(past)[0]
-        return planned or self.space.untried(tried, rng)
+        return self._plan(past)[0] or self.space.untried(tried, rng)
 
     def _plan(self, past: Sequence[FrozenTrial]) -> tuple[Config | None, float]:
         """The next configuration, and its expected gain as a share of the best value."""
@@ -77,6 +76,8 @@ class BayesSampler(SpaceSampler):
 
     def _choose(self, past: Sequence[FrozenTrial], rng: np.random.Generator) -> tuple[Config | None, float]:
         lattice, values = self._lattice, _values(past)
+        if np.isnan(values).all():
+            return None, math.inf
         # A run that is still under way is taken to be no better than the best, which steers the next one away from it.
         best = np.nanmin(values)
         bounds = [math.nan if t.state == TrialState.FAIL else t.intermediate_values.get(0, best) for t in past]

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from optuna.samplers import BaseSampler
 
-from toolkit.search.tuner import check_seed, method_name
+from toolkit.search.tuner import method_name
 from toolkit.study.history import Source, read_history
 from toolkit.study.loop import run_study, show_settings
 from toolkit.study.objective import Objective
 from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_study
 from toolkit.study.planning import Budget
 from toolkit.study.runner import Runner, Say
-from toolkit.study.store import Study, stored_method
+from toolkit.study.store import Study, stored_header
 from toolkit.units import duration
 
 
@@ -63,11 +63,13 @@ def tune(
         tune_single_reducer=tune_single_reducer,
     )
     folder, searched, past = Path(study or f"study-{engine.name}"), as_space(space), read_history(history)
-    name = method_name(method := method or stored_method(folder))
+    if not method and (earlier := stored_header(folder)):
+        method = earlier.method
+    name = method_name(method)
     budget = Budget.of(name, trials=trials, seconds=_seconds(time), pairs=pairs)
     goal, limit = Objective(objective, _seconds(deadline), core_price, gb_price), _seconds(timeout)
     say = say or (lambda line: None)
-    with open_study(folder, engine, searched, objective=goal, method=name, seed=check_seed(seed)) as stored:
+    with open_study(folder, engine, searched, objective=goal, method=name, seed=seed) as stored:
         run_study(Runner(stored, engine, timeout_seconds=limit, say=say), searched, budget, method=method, history=past)
     _announce(stored, say)
     return stored

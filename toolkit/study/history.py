@@ -9,6 +9,7 @@ from toolkit.engines.replay import Replay
 from toolkit.knob import Value
 from toolkit.logs.configs import modern_name
 from toolkit.search.tuner import check_history
+from toolkit.study.analysis import progress
 from toolkit.study.store import HEADER, Study
 
 type Source = Study | pd.DataFrame | str | Path
@@ -23,10 +24,9 @@ def _table(source: Source) -> pd.DataFrame:
     if not isinstance(source, Study) and not Path(source, HEADER).exists():
         return Replay(source).table
     study = source if isinstance(source, Study) else Study(source)
-    trials = study.trials
-    stopped = trials.outcome.isin(["capped", "hung"]) & (study.header.objective.name == "time")
+    trials = progress(study)
     value = trials.value.where(trials.outcome == "succeeded")
-    return trials[list(study.space.knobs)].assign(value=value, at_least=trials.seconds.where(stopped))
+    return trials[list(study.space.knobs)].assign(value=value, at_least=trials.shown.where(trials.value.isna()))
 
 
 def read_history(sources: Iterable[Source] | Source) -> list[pd.DataFrame]:

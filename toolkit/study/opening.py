@@ -14,6 +14,7 @@ from toolkit.engines.from_command import engine_for
 from toolkit.engines.presets import gunther_space
 from toolkit.errors import TunebookError
 from toolkit.nodes import local
+from toolkit.search.tuner import check_seed
 from toolkit.space import Space
 from toolkit.study.objective import Objective
 from toolkit.study.records import Header
@@ -49,7 +50,7 @@ def open_study(
         space=space.describe() if space else None,
         objective=objective,
         method=method,
-        seed=seed,
+        seed=check_seed(seed),
     )
     try:
         with Study.writing(folder, header) as study:

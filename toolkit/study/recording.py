@@ -17,14 +17,13 @@ from toolkit.errors import InputError
 from toolkit.knob import as_text
 from toolkit.logs.configs import modern_name
 from toolkit.nodes import local
-from toolkit.search.tuner import check_seed
 from toolkit.space import Config, Key, Space
 from toolkit.study.objective import Objective
 from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_study
 from toolkit.study.planning import settle
 from toolkit.study.records import Plan, Record, Role
 from toolkit.study.runner import Runner, Say
-from toolkit.study.store import Study, write_whole
+from toolkit.study.store import stored_header, write_whole
 from toolkit.units import duration, show_seconds
 
 FORMAT, ABOUT, STUDY = 1, "about.json", "study"
@@ -120,8 +119,8 @@ class _Recorder:
 
 
 def _check_folder(folder: Path) -> None:
-    if (folder / STUDY / "study.json").exists():
-        if Study(folder / STUDY).header.machine != local.describe():
+    if header := stored_header(folder / STUDY):
+        if header.machine != local.describe():
             raise InputError(f"{folder} was begun on another machine, whose times differ. Choose another folder.")
     elif taken := [name for name in (TABLE, DETAILS, ABOUT) if (folder / name).exists()]:
         raise InputError(f"{folder} holds a {taken[0]}, but no `{STUDY}` to resume it from. Choose another folder.")
@@ -150,9 +149,7 @@ def record(
     if not engine.live:
         raise InputError("A replay has no fresh runs to record.")
     _check_folder(folder)
-    with open_study(
-        folder / STUDY, engine, grid, objective=Objective(), method="record", seed=check_seed(seed)
-    ) as study:
+    with open_study(folder / STUDY, engine, grid, objective=Objective(), method="record", seed=seed) as study:
         runner = Runner(study, engine, timeout_seconds=limit, say=say or (lambda line: None))
         try:
             recorder = _Recorder(runner, settle(runner, grid), folder)

@@ -54,9 +54,9 @@ def _read_header(folder: Path) -> Header:
         raise InputError(f"{folder / HEADER} is damaged: {error}.") from None
 
 
-def stored_method(folder: Path) -> str | None:
-    """The method of the study in `folder`, if there is one."""
-    return _read_header(folder).method if (folder / HEADER).exists() else None
+def stored_header(folder: Path) -> Header | None:
+    """Of the study in `folder`, if there is one. The journal is not read."""
+    return _read_header(folder) if (folder / HEADER).exists() else None
 
 
 class Study:
