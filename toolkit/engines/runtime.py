@@ -62,7 +62,8 @@ def hadoop_java_options() -> list[str]:
 
 def own_hadoop(java_options: list[str]) -> list[str]:
     """What stands for `hadoop jar` where there is no Hadoop install."""
-    places = [Path(__file__).with_name("hadoop_conf"), hadoop_class_path(), os.environ.get("HADOOP_CLASSPATH")]
+    # Jars first: Java makes no class archive when a folder precedes them.
+    places = [hadoop_class_path(), Path(__file__).with_name("hadoop_conf"), os.environ.get("HADOOP_CLASSPATH")]
     class_path = os.pathsep.join(str(place) for place in places if place)
     options = ["--enable-native-access=ALL-UNNAMED", *java_options]
     return [java_tool("java"), *options, "-cp", class_path, "org.apache.hadoop.util.RunJar"]
