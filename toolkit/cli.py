@@ -99,7 +99,7 @@ def _add_tune_options(tune: argparse.ArgumentParser) -> None:
     _add_job_options(tune)
     search = tune.add_argument_group("the search")
     search.add_argument("--study", metavar="FOLDER", help="where to keep it, and resume it from (default: study-JOB)")
-    search.add_argument("--trials", type=int, metavar="N", help="runs to try (default: until little is left to gain)")
+    search.add_argument("--trials", type=int, metavar="N", help="runs, the baseline too (default: while they pay)")
     search.add_argument("--time", metavar="DURATION", help="time to spend, confirmation included, such as 2h")
     search.add_argument("--history", action="append", metavar="PATH", help="a related study or table; may be repeated")
     search.add_argument("--replay", metavar="TABLE", help="search a recording or a CSV, and run no job")

@@ -55,17 +55,24 @@ def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
     )
 
 
-def explore_races(table: str, methods: Sequence[str], *, budget: int, seeds: int) -> ipywidgets.VBox:
-    """A race on `table` or any bundled one. Each is run once, to `budget`; the slider shows its earlier part."""
+def explore_races(
+    table: str, methods: Sequence[str], *, budget: int, seeds: int, raced: pd.DataFrame | None = None
+) -> ipywidgets.VBox:
+    """A race on `table` or any bundled one. Each is run once, to `budget`; the slider shows its earlier part.
+
+    `raced` is the race on `table`, if that has been run.
+    """
 
     @cache
     def run(name: str) -> tuple[Replay, pd.DataFrame]:
         replay = Replay(name)
+        if name == table and raced is not None:
+            return replay, raced
         return replay, racing.race(replay, methods, budget=budget, seeds=range(seeds), any_start=True)
 
     def draw(name: str, until: int) -> go.Figure:
-        replay, raced = run(name)
-        return search_figures.race(raced[(raced.spent <= until) | (raced.trial == 0)], replay, "spent")
+        replay, whole = run(name)
+        return search_figures.race(whole[(whole.spent <= until) | (whole.trial == 0)], replay, "spent")
 
     return controlled(
         draw,
