@@ -11,6 +11,7 @@ SIZES = {"b": 1} | {
     for ending in ("", "b", "ib")
 }
 TIMES = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+WATT_PREFIXES = {"": 1.0, "m": 0.001, "k": 1000.0}
 QUANTITY = r"(\d+(?:\.\d+)?) ?([a-zA-Z]+)"
 
 

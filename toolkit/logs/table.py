@@ -11,7 +11,14 @@ _HEADER = re.compile(r"""([,;\t|]) *"? *value *"? *(?:\1|$)|^ *"? *value *"? *([
 _BLANK = {"", "nan", "na", "n/a", "#n/a", "null"}
 
 
-def _cell(text: str) -> Value:
+def read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text("utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+
+
+def cell_value(text: str) -> Value:
     if text.lower() in _BLANK:
         return None
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
@@ -24,7 +31,7 @@ def _cell(text: str) -> Value:
 def _row(header: list[str], cells: list[str]) -> tuple[dict[str, Value], float | None]:
     if any(cells[len(header) :]) or len(cells) < len(header) - (header[-1] == "value"):
         raise ValueError(f"it has {len(cells)} fields, and the header has {len(header)}")
-    config = {name: _cell(text) for name, text in zip(header, cells, strict=False) if name}
+    config = {name: cell_value(text) for name, text in zip(header, cells, strict=False) if name}
     value = config.pop("value", None)
     if value is not None and (isinstance(value, str | bool) or value <= 0):
         raise ValueError(f"the value {value!r} is not a positive number. Leave it blank for a failed run")
@@ -33,10 +40,7 @@ def _row(header: list[str], cells: list[str]) -> tuple[dict[str, Value], float |
 
 def read_table(path: Path) -> list[tuple[dict[str, Value], float | None]]:
     """Each row's configuration and its value, which is None for a failed run."""
-    try:
-        lines = path.read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    lines = read_lines(path)
     found = next(((i, match) for i, line in enumerate(lines) if (match := _HEADER.search(line))), None)
     if not found:
         raise InputError(f"{path} has no header row with knob names and a column named 'value'.")
