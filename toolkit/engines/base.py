@@ -44,6 +44,10 @@ class Engine(ABC):
     def start_value(self, knob: str, baseline: Run) -> Value:
         """The value that `knob` had in the baseline, or None if that is not known."""
 
+    def energy_origin(self) -> str | None:
+        """What measures or models its runs' energy, if anything does."""
+        return None
+
     def versions(self) -> dict[str, str]:
         """Of the software that runs the job, where it is ours to know."""
         return {}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from toolkit.energy.choice import best_meter
 from toolkit.engines import failure
 from toolkit.engines.base import Engine, Launch
 from toolkit.engines.hadoop_command import HadoopCommand
@@ -54,6 +55,7 @@ class LiveEngine(Engine):
     ) -> None:
         self.parsed, self._check = parsed, check
         self.name = Path(parsed.file).stem
+        self.meter = best_meter()
         self.scrubber = Scrubber()
         self.scrubber.settings(os.environ)
         self._shown = self.scrubber.command(words)
@@ -82,16 +84,19 @@ class LiveEngine(Engine):
         scratch.mkdir(mode=0o700)
         try:
             words, environment = self._prepare(settings, scratch)
-            ended = run_process(
-                [word.replace(TRIAL, launch.id) for word in words],
-                launch=launch.id,
-                environment=environment,
-                output=scratch / "output.log",
-                limit_seconds=cap,
-                watch=lambda: self._watch(scratch),
-            )
+            with self.meter.running() as read_energy:
+                ended = run_process(
+                    [word.replace(TRIAL, launch.id) for word in words],
+                    launch=launch.id,
+                    environment=environment,
+                    output=scratch / "output.log",
+                    limit_seconds=cap,
+                    watch=lambda: self._watch(scratch),
+                )
+                energy = read_energy(ended.usage)
             self.scrubber.learn_lines(text_lines(scratch / "output.log"))
             run = self._read(ended, settings, scratch, launch)
+            run.usage, run.energy = ended.usage, energy if "local" in run.traits else None
             self._conclude(run, ended, scratch)
             for log in launch.logs:
                 log.scrub(self.scrubber)
@@ -120,6 +125,9 @@ class LiveEngine(Engine):
     def clean_up(self, launch: Launch) -> None:
         stop_processes(launch.id)
         shutil.rmtree(scratch_folder(launch.id), ignore_errors=True)
+
+    def energy_origin(self) -> str:
+        return self.meter.origin
 
     def identity(self) -> dict[str, Any]:
         identity = {"command": shlex.join(self._shown)}

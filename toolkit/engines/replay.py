@@ -89,6 +89,9 @@ class Replay(Engine):
             return msgspec.structs.replace(run, status="failed", reason=run.reason or "The recorded run failed.")
         return msgspec.structs.replace(run, status="succeeded", seconds=seconds, reason=None)
 
+    def energy_origin(self) -> str | None:
+        return next((run.energy.origin for run in self._details.values() if run.energy), None)
+
     def identity(self) -> dict[str, Any]:
         return {"table": self._digest, "start": self.start}
 

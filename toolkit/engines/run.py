@@ -5,6 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from toolkit.energy.meter import Energy
+from toolkit.nodes.usage import Usage
+
+ENERGY_COLUMNS = ("joules", "active_joules", "edp")
+
 type RunStatus = Literal["succeeded", "failed", "capped", "hung"]
 
 
@@ -52,3 +57,13 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     cores: int | None = None  # That the job could have used.
     stages: list[Stage] = []
     findings: list[Finding] = []
+    usage: Usage | None = None  # On this machine. For a job on a cluster, that is the client's.
+    energy: Energy | None = None  # Only of a job that ran on this machine.
+
+
+def energy_columns(run: Run | None, origin: str) -> dict[str, float | str | None]:
+    """A run's part of a table. Energy of any other origin is left out, so that no table mixes two."""
+    if not run or not run.seconds or not (energy := run.energy) or not energy.joules or energy.origin != origin:
+        return dict.fromkeys([*ENERGY_COLUMNS, "source"])
+    figures = energy.joules, energy.active_joules(run.seconds), energy.delay_product(run.seconds)
+    return {**dict(zip(ENERGY_COLUMNS, figures, strict=True)), "source": energy.source}

@@ -19,12 +19,16 @@ def memory_bytes() -> int:
     return min(total, int(text)) if text.isdecimal() else total
 
 
-def describe() -> dict[str, str | int]:
+def processor() -> dict[str, str]:
+    """What Linux says of the first core."""
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    lines = info.read_text().partition("\n\n")[0].splitlines() if info.exists() else []
+    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def describe() -> dict[str, str | int]:
     return {
-        "processor": models[0] if models else platform.machine(),
+        "processor": processor().get("model name", platform.machine()),
         "cores": cores(),
         "memory_bytes": memory_bytes(),
         "system": f"{platform.system()} {platform.machine()}",

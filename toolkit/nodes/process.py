@@ -10,6 +10,9 @@ from pathlib import Path
 
 import psutil
 
+from toolkit.nodes.monitor import Monitor
+from toolkit.nodes.usage import Usage
+
 # Every process of a launch inherits this, so they can be found even after their parent, or we, have died.
 MARKER = "TUNEBOOK_LAUNCH"
 _POLL_SECONDS = 0.05
@@ -21,6 +24,7 @@ class Ended:
     exit_status: int | None  # None: stopped at the limit
     seconds: float
     left_running: bool
+    usage: Usage
 
 
 def _members(launch: str, session: int | None) -> list[psutil.Process]:
@@ -61,8 +65,7 @@ def run_process(
 ) -> Ended:
     """Runs `words` with no shell, calling `watch` every so often until it ends."""
     with output.open("wb") as sink:
-        began = time.monotonic()
-        child = subprocess.Popen(
+        child = Monitor(
             words,
             env={**os.environ, **environment, MARKER: launch},
             stdin=subprocess.DEVNULL,
@@ -71,12 +74,10 @@ def run_process(
             start_new_session=True,
         )
     try:
-        while child.poll() is None and (limit_seconds is None or time.monotonic() - began < limit_seconds):
+        while not child.wait(_POLL_SECONDS) and (limit_seconds is None or child.seconds < limit_seconds):
             watch()
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(_POLL_SECONDS)
-        exit_status, seconds = child.returncode, time.monotonic() - began
+        exit_status, seconds = child.exit_status, child.seconds
     finally:
         left_running = stop_processes(launch, child.pid)
-        child.wait()
-    return Ended(exit_status, seconds, left_running)
+        usage = child.usage()
+    return Ended(exit_status, seconds, left_running, usage)

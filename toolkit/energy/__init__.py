@@ -1,0 +1,1 @@
+"""Meters, the power model, and energy-delay products."""

@@ -1,0 +1,103 @@
+"""`toolkit.measure`: the time, usage and energy of any command."""
+
+import os
+import shlex
+import shutil
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import msgspec
+
+from toolkit.energy.choice import best_meter
+from toolkit.energy.meter import Energy, Meter
+from toolkit.errors import InputError
+from toolkit.nodes.monitor import Monitor
+from toolkit.nodes.usage import Usage
+from toolkit.units import show_bytes, show_seconds
+
+
+@dataclass(frozen=True)
+class Measurement:
+    exit_status: int  # As a shell gives it: 128 and the signal's number for a command that was killed.
+    usage: Usage
+    energy: Energy
+
+    def as_dict(self) -> dict[str, Any]:
+        energy, seconds = self.energy, self.usage.seconds
+        return {
+            "seconds": seconds,
+            "joules": energy.joules,
+            "edp": energy.delay_product(seconds),
+            "source": energy.source,
+            "by": energy.by,
+            "active_joules": energy.active_joules(seconds),
+            "idle_watts": energy.idle_watts,
+            "problem": energy.problem,
+            "exit_status": self.exit_status,
+            "watts": energy.watts,
+            "usage": msgspec.to_builtins(self.usage),
+        }
+
+    def __str__(self) -> str:
+        usage, energy = self.usage, self.energy
+        lines = {
+            "time": f"{show_seconds(usage.seconds)}, with {usage.cpu_seconds / usage.seconds:.2f} cores busy",
+            "memory": usage.peak_memory_bytes and f"{show_bytes(usage.peak_memory_bytes)} at the peak",
+            "disk": f"{show_bytes(usage.read_bytes)} read, {show_bytes(usage.written_bytes)} written",
+            "IPC": usage.ipc and f"{usage.ipc:.2f}",
+            "LLC MPKI": usage.llc_mpki and f"{usage.llc_mpki:.2f}",
+            "energy": energy.problem or f"{energy.joules:,.1f} J, {energy.origin}",
+        }
+        if (active := energy.active_joules(usage.seconds)) is not None:
+            lines["active"] = f"{active:,.1f} J above the idle {energy.idle_watts:.3g} W, {energy.source}"
+        if energy.joules:
+            lines["EDP"] = f"{energy.delay_product(usage.seconds):,.1f} J s, {energy.source}"
+        return "\n".join(f"{name:9}{text}" for name, text in lines.items() if text)
+
+
+def _send(monitor: Monitor, number: int) -> None:
+    if monitor.exit_status is None:
+        with suppress(ProcessLookupError):
+            os.kill(monitor.pid, number)
+
+
+@contextmanager
+def _passing_signals(monitor: Monitor) -> Iterator[None]:
+    """A terminal sends Ctrl-C to the command itself, and a second one would cut its clean-up short."""
+
+    def relay(number: int, frame: object) -> None:
+        if number != signal.SIGINT or not any(map(os.isatty, (0, 1, 2))):
+            _send(monitor, number)
+
+    earlier = {number: signal.signal(number, relay) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def measure(
+    command: str | Sequence[str | PathLike[str]],
+    *,
+    meter: Meter | None = None,
+    stdout: Any = None,
+    pass_signals: bool = False,
+) -> Measurement:
+    """Runs `command` once, with no shell. `stdout` is Popen's. With `pass_signals`, ours go to the command."""
+    words = shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"{words[0]} is not a program that can be run." if words else "Give a command after `--`.")
+    with (meter or best_meter()).running() as read_energy:
+        monitor = Monitor(words, stdout=stdout, close_fds=False)
+        try:
+            with _passing_signals(monitor) if pass_signals else nullcontext():
+                usage = monitor.usage()
+        finally:
+            _send(monitor, signal.SIGTERM)
+        status = monitor.exit_status or 0
+        return Measurement(128 - status if status < 0 else status, usage, read_energy(usage))
