@@ -1,6 +1,7 @@
 """The `tunebook` command. Each subcommand imports what it needs, so that --help is instant."""
 
 import argparse
+import json
 import os
 import signal
 import sys
@@ -22,16 +23,22 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _with_meter(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, with a `meter` in place of those that describe one."""
+    meter = _given({name: options.pop(name) for name in ("watts_command", "watts_log", "power_model", "idle_watts")})
+    return _given(options) | ({"meter": toolkit.best_meter(**meter)} if meter else {})
+
+
 def _tune(
     *, command: list[str], job: str | None, size: str, replay: str | None, no_report: bool, **options: Any
 ) -> None:
-    study = toolkit.tune(_job(command, job, size, replay), **_given(options))
+    study = toolkit.tune(_job(command, job, size, replay), **_with_meter(options))
     if not no_report:
         print(f"Report: {toolkit.write_report(study)}")
 
 
 def _record(*, command: list[str], job: str | None, size: str, **options: Any) -> None:
-    print(f"Table: {toolkit.record(_job(command, job, size), **_given(options))}")
+    print(f"Table: {toolkit.record(_job(command, job, size), **_with_meter(options))}")
 
 
 def _report(*, study: str | None, notebook: str, output: str | None, parameter: list[tuple[str, str]]) -> None:
@@ -60,6 +67,50 @@ def _inspect(*, threshold: str, report: str | None, **options: Any) -> int:
     return status
 
 
+def _measure(*, command: list[str], as_json: bool, **options: Any) -> int:
+    measured = toolkit.measure(
+        command, stdout=sys.stderr if as_json else None, pass_signals=True, **_with_meter(options)
+    )
+    if as_json:
+        print(json.dumps(measured.as_dict()))
+    if words := measured.energy.problem if as_json else f"\n{measured}":
+        print(words, file=sys.stderr)
+    return measured.exit_status
+
+
+def _calibrate(*, runs: list[str], output: str) -> None:
+    if Path(output).exists():
+        toolkit.PowerModel.load(output)  # Only an earlier model is written over.
+    (model := toolkit.calibrate(runs)).save(output)
+    print(f"{model.idle_watts:.1f} W idle and {model.full_watts:.1f} W at full load, from {model.basis}.")
+    print(f"Use it with --power-model {output}")
+
+
+def _classify(*, command: list[str], dstat: str | None, perf: str | None, cores: int | None) -> int:
+    if command and (dstat, perf, cores) == (None, None, None):
+        measured = toolkit.measure(command, stdout=sys.stderr, pass_signals=True)
+        if measured.exit_status:
+            print(
+                f"tunebook: the command failed, with status {measured.exit_status}, so it has no class.",
+                file=sys.stderr,
+            )
+            return measured.exit_status
+        profile = toolkit.profile(measured.usage)
+    elif dstat and cores is not None and not command:
+        profile = toolkit.read_profile(dstat, cores=cores, perf=perf)
+    else:
+        raise InputError("Give a command after `--`, or --dstat FILE with --cores N.")
+    known = toolkit.Clusters(toolkit.known_profiles()).sharing(profile)
+    print(f"{known.meaning(known.classify(profile))}\nJudged by its measured {', '.join(known.features)}.")
+    return 0
+
+
+def _doctor() -> None:
+    from toolkit.views.doctor import diagnose_machine
+
+    print(diagnose_machine())
+
+
 def _jobs() -> None:
     from toolkit.workloads.catalog import WORKLOADS
 
@@ -78,6 +129,14 @@ def _hadoop(*, words: list[str]) -> None:
         raise InputError("Expected `tunebook hadoop classpath` or `tunebook hadoop jar JAR [CLASS] ARGUMENTS`.")
 
 
+def _add_meter_options(parser: argparse.ArgumentParser) -> None:
+    meter = parser.add_argument_group("energy (default: RAPL where it can be read, else modelled from CPU use)")
+    meter.add_argument("--watts-command", metavar="COMMAND", help="prints watts, once or line after line")
+    meter.add_argument("--watts-log", metavar="FILE", help="a growing CSV of times and watts, or of Watts Up's frames")
+    meter.add_argument("--power-model", metavar="FILE", help="from `tunebook calibrate`")
+    meter.add_argument("--idle-watts", type=float, metavar="W", help="(default: read before the first run)")
+
+
 def _add_job_options(parser: argparse.ArgumentParser) -> None:
     job = parser.add_argument_group("the job")
     job.add_argument(
@@ -93,6 +152,7 @@ def _add_job_options(parser: argparse.ArgumentParser) -> None:
     )
     safety.add_argument("--tune-output-compression", action="store_true", help="MapReduce: may compress the output")
     safety.add_argument("--tune-single-reducer", action="store_true", help="MapReduce: may split one reducer's file")
+    _add_meter_options(parser)
 
 
 def _add_tune_options(tune: argparse.ArgumentParser) -> None:
@@ -108,7 +168,7 @@ def _add_tune_options(tune: argparse.ArgumentParser) -> None:
     search.add_argument("--pairs", type=int, metavar="N", help="pairs of confirmation runs (default: 6)")
     search.add_argument("--no-report", action="store_true", help="do not write report.html")
     goal = tune.add_argument_group("the goal")
-    goal.add_argument("--objective", help="time (default) or cost")
+    goal.add_argument("--objective", help="time (default), cost, energy, edp or ed2p")
     goal.add_argument("--deadline", metavar="DURATION", help="a slower configuration cannot win")
     goal.add_argument("--core-price", type=float, metavar="PRICE", help="of one core for an hour")
     goal.add_argument("--gb-price", type=float, metavar="PRICE", help="of one GB of memory for an hour")
@@ -146,6 +206,21 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--notebook", default="report", help="a shipped notebook's name, or a path")
     report.add_argument("--output", metavar="FILE", help="(default: STUDY/report.html)")
     report.add_argument("-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
+    measure = add("measure", _measure, "run any command once, give its time and energy, and pass on its exit status")
+    measure.add_argument("command", nargs="*", help="after --")
+    measure.add_argument(
+        "--json", dest="as_json", action="store_true", help="print JSON; its own output goes to stderr"
+    )
+    _add_meter_options(measure)
+    calibrate = add("calibrate", _calibrate, "fit the power model to runs that a meter measured")
+    calibrate.add_argument("runs", nargs="+", help="studies, or files of `tunebook measure --json` lines")
+    calibrate.add_argument("--output", default="power-model.json", metavar="FILE", help="(default: %(default)s)")
+    classify = add("classify", _classify, "say from one run whether a job is bound by compute, memory or I/O")
+    classify.add_argument("command", nargs="*", help="after --; it runs once")
+    classify.add_argument("--dstat", metavar="FILE", help="instead, a worker's CSV from dstat, dool or pcp-dstat")
+    classify.add_argument("--cores", type=int, metavar="N", help="that the worker has")
+    classify.add_argument("--perf", metavar="FILE", help="what `perf stat` printed there")
+    add("doctor", _doctor, "say what this machine can run and measure, and how to get the rest")
     add("jobs", _jobs, "list the bundled jobs")
     hadoop = add("hadoop", _hadoop, "`hadoop jar` and `hadoop classpath` with no Hadoop install, from pyspark's jars")
     hadoop.add_argument("words", nargs=argparse.REMAINDER)

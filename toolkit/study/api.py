@@ -6,10 +6,11 @@ from pathlib import Path
 
 from optuna.samplers import BaseSampler
 
+from toolkit.energy.meter import Meter
 from toolkit.search.tuner import method_name
 from toolkit.study.history import Source, read_history
 from toolkit.study.loop import run_study, show_settings
-from toolkit.study.objective import Objective
+from toolkit.study.objective import DELAY_POWERS, Objective
 from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_study
 from toolkit.study.planning import Budget
 from toolkit.study.runner import Runner, Say
@@ -41,6 +42,7 @@ def tune(
     deadline: str | float | None = None,
     core_price: float | None = None,
     gb_price: float | None = None,
+    meter: Meter | None = None,
     method: str | BaseSampler | None = None,
     history: Iterable[Source] | Source = (),
     seed: int = 0,
@@ -54,10 +56,11 @@ def tune(
     """Tunes `job`, a command or an engine, and confirms the winner. The same call on the same `study` resumes it.
 
     The options are those of `tunebook tune`. Durations are seconds, or text such as "10min".
-    `say` is given each line of progress; None is silent.
+    `meter` comes from `toolkit.best_meter`. `say` is given each line of progress; None is silent.
     """
     engine = as_engine(
         job,
+        meter,
         safe_to_rerun=safe_to_rerun,
         tune_output_compression=tune_output_compression,
         tune_single_reducer=tune_single_reducer,
@@ -67,7 +70,8 @@ def tune(
         method = earlier.method
     name = method_name(method)
     budget = Budget.of(name, trials=trials, seconds=_seconds(time), pairs=pairs)
-    goal, limit = Objective(objective, _seconds(deadline), core_price, gb_price), _seconds(timeout)
+    origin = engine.energy_origin() if objective in DELAY_POWERS else None
+    goal, limit = Objective(objective, _seconds(deadline), core_price, gb_price, origin), _seconds(timeout)
     say = say or (lambda line: None)
     with open_study(folder, engine, searched, objective=goal, method=name, seed=seed) as stored:
         run_study(Runner(stored, engine, timeout_seconds=limit, say=say), searched, budget, method=method, history=past)

@@ -65,11 +65,11 @@ def _compare(runner: Runner, trial: int, settings: Config, old: list[float], new
     evidence = f"(95% interval {low:.0%} to {high:.0%}): {before} to {after}, on {len(old)} interleaved pairs of runs."
     verdict = Verdict(kind="gain", summary="", trial=trial, gain=gain, low=low, high=high, settings=settings)
     if low > 0:
-        verdict.summary = f"Confirmed gain: {gain:.0%} less {objective.name} {evidence}"
+        verdict.summary = f"Confirmed gain: {gain:.0%} less {objective.title} {evidence}"
     elif objective.is_late(runner.baseline):
         verdict.kind = "deadline met"
         verdict.summary = (
-            f"Deadline met, which the baseline misses. The saving in {objective.name} is {gain:.0%} {evidence}"
+            f"Deadline met, which the baseline misses. The saving in {objective.title} is {gain:.0%} {evidence}"
         )
     else:
         verdict.kind, verdict.settings = "no significant gain", {}
@@ -85,7 +85,7 @@ def confirm(runner: Runner, pairs: int) -> Verdict:
         if not runner.engine.live and record.run:
             old, new = objective.value(runner.baseline), objective.value(record.run)
             summary = (
-                f"Best replayed trial: {1 - new / old:.0%} less {objective.name}, {objective.show(old)} to"
+                f"Best replayed trial: {1 - new / old:.0%} less {objective.title}, {objective.show(old)} to"
                 f" {objective.show(new)}. Not confirmed: a replay has no fresh runs."
             )
             return Verdict(

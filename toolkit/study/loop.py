@@ -12,6 +12,7 @@ from toolkit.knob import as_text
 from toolkit.search.tuner import Trial, Tuner
 from toolkit.space import Config, Space
 from toolkit.study.confirm import confirm
+from toolkit.study.objective import DELAY_POWERS
 from toolkit.study.planning import Budget, forecast, require_knobs, settle
 from toolkit.study.records import Plan, Record, Verdict
 from toolkit.study.runner import Runner
@@ -23,7 +24,7 @@ def show_settings(settings: Config) -> str:
     return " ".join(f"{name}={as_text(value)}" for name, value in settings.items())
 
 
-class _Search:
+class Search:
     def __init__(self, runner: Runner, plan: Plan, budget: Budget, method: str | BaseSampler | None) -> None:
         self.runner, self.plan, self.start, self.budget = runner, plan, plan.start, budget
         self.study = study = runner.study
@@ -37,11 +38,11 @@ class _Search:
     def run(self) -> None:
         self._leave_out()
         if not self.tuner.finished:
-            self._step()
+            self.step()
         if self.runner.engine.live and self._may_go_on():
             self.runner.say(forecast(self.study, self.runner.engine, self.budget, self.tuner.finished))
         while self._may_go_on() and self._time_for_a_trial():
-            self._step()
+            self.step()
         if self.tuner.exhausted:
             self.runner.say("Every configuration in the space has been tried.")
         elif self._converged():
@@ -62,7 +63,7 @@ class _Search:
                 self.runner.say(f"Left out {name}: {left_out[name]}.")
                 self.tuner.fix({name: self.start[name]})
 
-    def _step(self) -> None:
+    def step(self) -> None:
         trial = self.tuner.ask()
         cap = self.runner.objective.cap_seconds(self.runner.baseline, trial.cap) if self.may_stop else None
         record = self.runner.run("trial", trial.number, self.plan.changes(trial.config), cap=cap)
@@ -133,8 +134,11 @@ def _conclude(runner: Runner, verdict: Verdict) -> None:
         write_whole(study.folder / file[0], file[1])
     elif file:
         (study.folder / file[0]).unlink(missing_ok=True)  # An earlier verdict's.
-    if engine.live and verdict.kind == "gain" and verdict.gain:
+    # Products of energy and time do not add up over runs.
+    if engine.live and verdict.kind == "gain" and verdict.gain and not DELAY_POWERS.get(runner.objective.name):
         verdict.notes.insert(0, _payback(runner, verdict.gain))
+    if runner.objective.metered:
+        verdict.notes.append(f"The energy is the total, {runner.objective.source}.")
     if baseline.output_records is None:
         verdict.notes.append("Output not verified: the job's log has no counts of records written.")
     if engine.live and baseline.settings is None:
@@ -151,7 +155,7 @@ def run_study(
     history: Sequence[pd.DataFrame],
 ) -> None:
     try:
-        _Search(runner, settle(runner, space, history), budget, method).run()
+        Search(runner, settle(runner, space, history), budget, method).run()
         _conclude(runner, confirm(runner, budget.pairs_for(runner.study)))
     finally:
         runner.say_if_unfinished()

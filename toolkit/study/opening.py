@@ -4,15 +4,18 @@ import errno
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from toolkit.energy.meter import Meter
 from toolkit.engines.base import Engine
 from toolkit.engines.from_command import engine_for
+from toolkit.engines.live import LiveEngine
 from toolkit.engines.presets import gunther_space
-from toolkit.errors import TunebookError
+from toolkit.errors import InputError, TunebookError
 from toolkit.nodes import local
 from toolkit.search.tuner import check_seed
 from toolkit.space import Space
@@ -24,8 +27,14 @@ type Job = Engine | str | Sequence[str | PathLike[str]]
 type SpaceLike = Space | Mapping[str, Any] | str | Path | None
 
 
-def as_engine(job: Job, **permissions: bool) -> Engine:
-    return job if isinstance(job, Engine) else engine_for(job, **permissions)
+def as_engine(job: Job, meter: Meter | None = None, **permissions: bool) -> Engine:
+    engine = job if isinstance(job, Engine) else engine_for(job, **permissions)
+    if meter:
+        if not isinstance(engine, LiveEngine):
+            raise InputError("A replay has the energy that was recorded, so it takes no meter.")
+        engine = copy(engine)
+        engine.meter = meter
+    return engine
 
 
 def as_space(space: SpaceLike) -> Space | None:

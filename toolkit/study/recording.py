@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from toolkit.energy.meter import Meter
 from toolkit.engines.presets import rule_of_thumb
 from toolkit.engines.replay import DETAILS, TABLE, RecordedRun
 from toolkit.errors import InputError
@@ -135,6 +136,7 @@ def record(
     repeats: int = 3,
     seed: int = 0,
     timeout: str | float | None = None,
+    meter: Meter | None = None,
     say: Say | None = partial(print, flush=True),  # noqa: B008
     **permissions: bool,
 ) -> Path:
@@ -144,7 +146,7 @@ def record(
     """
     if repeats < 0 or (points is not None and not 2 <= points <= MAX_POINTS):
         raise InputError(f"A recording takes 2 to {MAX_POINTS:,} points, and 0 or more repeats.")
-    engine, grid, folder = as_engine(job, **permissions), as_space(space), Path(output)
+    engine, grid, folder = as_engine(job, meter, **permissions), as_space(space), Path(output)
     limit = None if timeout is None else duration(timeout)
     if not engine.live:
         raise InputError("A replay has no fresh runs to record.")

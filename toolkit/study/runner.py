@@ -9,6 +9,7 @@ from toolkit.engines.failure import DISK_FULL
 from toolkit.engines.run import Run
 from toolkit.errors import TunebookError
 from toolkit.space import Config
+from toolkit.study.objective import NO_ENERGY
 from toolkit.study.records import Outcome, Record, Role
 from toolkit.study.store import Study
 from toolkit.units import show_seconds
@@ -90,12 +91,24 @@ class Runner:
         disk_full = run.status == "failed" and DISK_FULL.search(run.reason or "") and not (retried and changes)
         if disk_full:
             record.outcome = "interrupted"
+        self._check_energy(record, run)
         self.study.end(record)
         if disk_full:
             raise TunebookError(f"The disk is full: {run.reason}\nFree some space, then run the same command again.")
         if run.status == "hung" and self._baseline and self.engine.live and "local" not in self._baseline.traits:
             raise TunebookError(f"Launch {launch.id} hung. Once it is gone, run the same command again to resume.")
         return record
+
+    def _check_energy(self, record: Record, run: Run) -> None:
+        """A meter's failure is not the configuration's: a study that needs the figure stops, and runs it again."""
+        if run.status != "succeeded" or (run.energy and run.energy.joules):
+            return
+        if self.objective.metered:
+            record.run, record.outcome = None, "interrupted"
+            self.study.end(record)
+            raise TunebookError(f"{run.energy.problem if run.energy else NO_ENERGY} Finished trials are kept.")
+        if run.energy and run.energy.problem:
+            self.say(run.energy.problem)
 
     def _judge(self, run: Run) -> tuple[Outcome, str | None]:
         if run.status != "succeeded":

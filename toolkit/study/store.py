@@ -13,6 +13,7 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 
 from toolkit.engines.base import Launch
+from toolkit.engines.run import ENERGY_COLUMNS, energy_columns
 from toolkit.errors import InputError, TunebookError
 from toolkit.logs.configs import modern_name
 from toolkit.space import Config, Space
@@ -168,10 +169,16 @@ class Study:
         return Space(**self.plan.space).fixing({name: self.plan.start[name] for name in self.left_out})
 
     @property
+    def energy_origin(self) -> str | None:
+        """Of its first energy figure. A study of time may be resumed with another meter, whose figures it omits."""
+        known = (r.run.energy for r in self.records if r.run and r.run.energy and r.run.energy.joules)
+        return next((energy.origin for energy in known), None)
+
+    @property
     def runs(self) -> pd.DataFrame:
         """A row for each launch: its outcome, its value, then the knobs. Only a run that finished has a value."""
         space, start = self.space, self.plan.start if self.plan else {}
-        rows = []
+        rows, origin = [], self.energy_origin
         for record in self.records:
             run = record.run
             finished = run is not None and run.status == "succeeded"
@@ -180,10 +187,13 @@ class Study:
                 facts
                 | {"value": self.header.objective.value(run) if run and finished else None}
                 | {name: getattr(run, name, None) for name in ("seconds", "core_seconds", "gb_seconds")}
+                | (energy_columns(run if finished else None, origin) if origin else {})
                 | dict.fromkeys(space.knobs)
                 | space.active(start | record.changes)
             )
-        numbers = dict.fromkeys(("value", "seconds", "core_seconds", "gb_seconds"), float)
+        numbers = dict.fromkeys(
+            ("value", "seconds", "core_seconds", "gb_seconds", *(ENERGY_COLUMNS if origin else ())), float
+        )
         return pd.DataFrame(rows, dtype=object).astype(numbers | dict.fromkeys(("launch", "trial", "repeat"), int))
 
     @property

@@ -16,7 +16,8 @@ _SYMBOLS = {"succeeded": "circle", "capped": "triangle-up-open", "hung": "triang
 def _source(study: Study) -> str:
     if not study.header.live:
         return "replayed from a recorded table"
-    return "measured" if study.header.objective.name == "time" else "modelled from measured time"
+    objective = study.header.objective
+    return "modelled from measured time" if objective.name == "cost" else objective.source.split()[0]
 
 
 def _add_trials(chart: go.Figure, study: Study, trials: pd.DataFrame, x: str) -> None:

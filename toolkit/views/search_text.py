@@ -29,6 +29,7 @@ _ABOUT = _TEMPLATES.from_string("""
 {% endif %}
 <li>Objective: {{ header.objective.label }}, {{ header.objective.source if header.live else "replayed" }}.
 {% if header.objective.deadline_seconds %}Deadline: {{ header.objective.deadline_seconds }} s.{% endif %}</li>
+{% if energy and not header.objective.meter %}<li>Energy: {{ energy }}.</li>{% endif %}
 <li>Method: {{ header.method }}, seed {{ header.seed }}. {{ launches }} runs took {{ spent }}.</li>
 {% if header.live %}
 <li>Started {{ header.created }} from {{ header.machine.processor }},
@@ -54,6 +55,7 @@ def about(study: Study) -> HTML:
             launches=len(study.records),
             spent=show_seconds(study.spent_seconds),
             memory=show_bytes(int(study.header.machine["memory_bytes"])),
+            energy=study.energy_origin,
             left_out=study.left_out,
         )
     )

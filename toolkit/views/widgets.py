@@ -11,11 +11,12 @@ import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import HTML
 
+from toolkit.classify.clusters import Clusters
 from toolkit.engines.replay import Replay, recordings
 from toolkit.logs.job_log import JobLog
 from toolkit.study import racing
 from toolkit.study.store import Study
-from toolkit.views import log_figures, search_figures
+from toolkit.views import cluster_figures, energy_figures, log_figures, search_figures
 from toolkit.views.style import PLOT_MIME
 
 
@@ -95,3 +96,15 @@ def explore_jobs(jobs: list[JobLog]) -> ipywidgets.VBox:
     choices = [(f"{job.name or job.id} ({Path(job.path).name})", i) for i, job in enumerate(jobs)]
     menu = ipywidgets.Dropdown(options=choices, description="job", layout={"width": "40em"})
     return controlled(lambda job: log_figures.task_timeline(jobs[job]), job=menu)
+
+
+def explore_cut(clusters: Clusters) -> ipywidgets.VBox:
+    slider = ipywidgets.FloatSlider(
+        clusters.cut, min=0.05, max=1.5, step=0.05, description="cut", continuous_update=False
+    )
+    return controlled(lambda cut: cluster_figures.tree(Clusters(clusters.profiles, cut=cut)), cut=slider)
+
+
+def explore_delay(source: Study | Replay) -> ipywidgets.VBox:
+    slider = ipywidgets.FloatSlider(1, min=0, max=4, step=0.25, description="time's power", continuous_update=False)
+    return controlled(lambda power: energy_figures.front(source, delay_power=power), power=slider)
