@@ -34,3 +34,5 @@ bench: $(READY)
 	$(BIN)/python benchmarks/confirmation.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/findings.py
+	$(BIN)/python benchmarks/monitor.py
+	$(BIN)/python benchmarks/classes.py

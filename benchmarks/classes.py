@@ -1,6 +1,6 @@
-"""Leave-one-out on the programs written to have a class, and the classes of Lumos's runs. Exits 1 on a miss.
+"""Leave-one-out on the programs written to have a class, and the classes of other runs. Exits 1 on a miss.
 
-python benchmarks/classes.py [lumos_profiles.csv]
+python benchmarks/classes.py [lumos_profiles.csv]. The bundled jobs are judged against the programs.
 """
 
 import sys
@@ -14,6 +14,8 @@ known = toolkit.known_profiles()
 programs = known.dropna(subset="built_as")
 right = toolkit.Clusters(programs).leave_one_out() == programs.built_as
 print(f"{'ok  ' if right.mean() >= 0.9 else 'MISS'} {right.sum()} of {len(right)}; wrong: {[*right.index[~right]]}")
+jobs = known.drop(programs.index).apply(toolkit.Clusters(programs).classify, axis=1)
+print(jobs.set_axis(jobs.index.str.split(", ", expand=True)).unstack())
 
 for path in sys.argv[1:]:
     runs = pd.read_csv(path)

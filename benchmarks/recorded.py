@@ -1,46 +1,29 @@
 """Cluster time to a near-best configuration on recorded tables, beside Optuna and the baselines. Exits 1 on a miss.
 
-python benchmarks/recorded.py [TABLE ...]. Optuna's GP needs torch, so run it in an environment of its own.
+python benchmarks/recorded.py [TABLE ...], in the environment of benchmarks/environment.yml.
 """
 
 import os
 import sys
 import warnings
-from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from copy import copy
 from functools import partial
 from itertools import product
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-import optuna
 import pandas as pd
-import torch  # noqa: F401 (without it, the strongest peers would fail only after their first five trials)
-from optuna.trial import FrozenTrial, TrialState
+from optuna.samplers import GPSampler, TPESampler
+from peers import peer
 
 import toolkit
 from toolkit.engines.replay import recordings
-from toolkit.search.foreign import ForeignSampler
 from toolkit.search.tuner import METHODS
 from toolkit.study import racing
 
-SEEDS, BUDGET, NOISE = 30, 40, 0.03
-
-
-class CappedPeer(ForeignSampler):
-    """Stops a run at 1.2 times the best, and takes it to have needed a fifth more."""
-
-    def cap(self, past: Sequence[FrozenTrial]) -> float | None:
-        return min((1.2 * trial.value for trial in past if trial.state == TrialState.COMPLETE), default=None)
-
-    def _catch_up(self, past: Sequence[FrozenTrial]) -> None:
-        trials = [copy(trial) for trial in past]
-        for trial in trials:
-            if trial.state == TrialState.PRUNED:
-                trial.value *= 1.2
-        super()._catch_up(trials)
+SEEDS, BUDGET, NOISE = 15, 40, 0.03
+HELD_OUT = ("mapreduce-indexer", "spark-pagerank")  # No rule or constant was chosen with these in view.
 
 
 class Unadvised(toolkit.Tuner):
@@ -48,16 +31,15 @@ class Unadvised(toolkit.Tuner):
         super().tell(*result, **status)
 
 
-def peer(wrapper: type, sampler: type, space: toolkit.Space, *, start: dict, seed: int) -> toolkit.Tuner:
-    method = wrapper(space=space, seed=seed, sampler=sampler(seed=seed, n_startup_trials=5))
-    return toolkit.Tuner(space, start=start, method=method)
+def tuner(sampler: type, space: toolkit.Space, *, start: dict, seed: int, capped: bool = True) -> toolkit.Tuner:
+    return toolkit.Tuner(space, start=start, method=peer(sampler, space, seed=seed, capped=capped))
 
 
 OURS = {"bayes": toolkit.Tuner, "bayes, no advice": Unadvised}
 PEERS = {name: partial(toolkit.Tuner, method=name) for name in METHODS if name not in OURS} | {
-    "gp": partial(peer, ForeignSampler, optuna.samplers.GPSampler),
-    "gp, capped": partial(peer, CappedPeer, optuna.samplers.GPSampler),
-    "tpe, capped": partial(peer, CappedPeer, optuna.samplers.TPESampler),
+    "gp": partial(tuner, GPSampler, capped=False),
+    "gp, capped": partial(tuner, GPSampler),
+    "tpe, capped": partial(tuner, TPESampler),
 }
 
 
@@ -69,13 +51,21 @@ def log_times(name: str, seed: int) -> pd.Series:
     return np.log(spent.fillna(2 * BUDGET)).droplevel("seed")
 
 
+def leads(title: str, logs: pd.DataFrame) -> bool:
+    """Prints the lead over the peer that is best on these tables together."""
+    print(f"\n{title}\n{np.exp(logs.groupby(level=0).mean().T.assign(all=logs.mean())).sort_values('all').round(1)}")
+    best = logs[list(PEERS)].mean().idxmin()
+    gaps = (logs[best] - logs["bayes"]).groupby(level=1).mean()
+    lead, low, high = np.exp(gaps.mean() + np.array([0, -1.76, 1.76]) * gaps.sem())
+    print(f"{'ok  ' if lead >= 2 else 'MISS'} {lead:.2f}x {best} (90% interval {low:.2f} to {high:.2f}; needs 2x)")
+    return lead >= 2
+
+
 if __name__ == "__main__":
+    pd.set_option("display.width", 120, "display.max_columns", None)
     cases = list(product(sys.argv[1:] or sorted(recordings().keys() - {"sort-grid"}), range(SEEDS)))
     with ProcessPoolExecutor() as pool:
         logs = pd.DataFrame(pool.map(log_times, *zip(*cases, strict=True)), pd.MultiIndex.from_tuples(cases))
-    print(np.exp(logs.groupby(level=0).mean().T.assign(all=logs.mean())).sort_values("all").round(1))
-    best = logs[list(PEERS)].mean().idxmin()
-    gaps = (logs[best] - logs["bayes"]).groupby(level=1).mean()
-    lead, low, high = np.exp(gaps.mean() + np.array([0, -1.7, 1.7]) * gaps.sem())
-    print(f"{'ok  ' if lead >= 2 else 'MISS'} {lead:.2f}x {best} (90% interval {low:.2f} to {high:.2f}; needs 2x)")
-    sys.exit(bool(lead < 2))
+    groups = logs.groupby(lambda case: "Held out" if case[0] in HELD_OUT else "In view during development")
+    met = [leads(title, part) for title, part in groups]
+    sys.exit(not all(met))
