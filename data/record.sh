@@ -6,13 +6,15 @@ data=$(dirname "$0") name=$(echo "$1" | tr / -)
 classes="$2/$name.jsa"
 mkdir -p "$2"
 
-# Loading the engine's classes is a quarter of so short a run, and no knob moves it: start from an archive of them.
+# No knob moves the JVM's own work, which is half of so short a run. So start from an archive of the engine's classes,
+# and leave out the optimising compiler, which would keep a core busy and not pay off.
+quick="-XX:SharedArchiveFile=$classes -XX:TieredStopAtLevel=1"
 case $1 in
 spark/*)
     points=100
     [ -f "$classes" ] || SPARK_SUBMIT_OPTS="-XX:ArchiveClassesAtExit=$classes" python -c "import toolkit
 toolkit.bundled('$1', size='tiny').run({'spark.serializer': 'org.apache.spark.serializer.KryoSerializer'})"
-    export SPARK_SUBMIT_OPTS="-XX:SharedArchiveFile=$classes"
+    export SPARK_SUBMIT_OPTS="$quick"
     ;;
 *)
     points=288
@@ -25,7 +27,7 @@ toolkit.bundled('$1', size='tiny').run({'mapreduce.map.output.compress': True})"
 dump = '-Xshare:dump', '-XX:SharedClassListFile=$classes.txt', '-XX:SharedArchiveFile=$classes', '-Xlog:disable'
 subprocess.run([java_tool('java'), *dump, '-cp', hadoop_class_path()], check=True)"
     fi
-    export HADOOP_CLIENT_OPTS="-XX:SharedArchiveFile=$classes"
+    export HADOOP_CLIENT_OPTS="$quick"
     ;;
 esac
 tunebook record --job "$1" --size brief --space "$data/spaces/${1%/*}.toml" --points "$points" --output "$2/$name"
