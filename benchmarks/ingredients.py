@@ -21,7 +21,7 @@ from toolkit.search import bayes, surrogate
 sys.dont_write_bytecode = True
 sys.path.insert(0, sys.argv[1])
 yardstick, SUITE = import_module("yardstick"), Path(sys.argv[1], "landscapes")
-SEEDS = range(15, 30)  # Not the yardstick's own, nor those that the constants were chosen on.
+SEEDS = range(15, 45)  # Not the yardstick's own, nor those that the constants were chosen on.
 observe, history = surrogate.Observations.of, yardstick.history
 
 
@@ -65,5 +65,5 @@ for name, patches in (COLD | WARM).items():
         logs.groupby(level=0).mean().mean(),
         (logs - whole).groupby(level=[0, 1]).mean().groupby(level=1).mean(),
     )
-    ratio, low, high = np.exp(gaps.mean() + np.array([0, -1.76, 1.76]) * gaps.sem())
+    ratio, low, high = np.exp(gaps.mean() + np.array([0, -1.7, 1.7]) * gaps.sem())
     print(f"{name:36} {np.exp(score):5.2f}  {ratio:.2f}x the whole, cold ({low:.2f} to {high:.2f})", flush=True)

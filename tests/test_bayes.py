@@ -11,7 +11,7 @@ from scipy import stats
 import toolkit
 from toolkit import Advice, InputError, Space, Tuner
 from toolkit.cli import main
-from toolkit.search import surrogate
+from toolkit.search import bayes, surrogate
 from toolkit.search.bayes import log_expected_gain
 from toolkit.search.lattice import Lattice
 from toolkit.search.surrogate import Observations, Surrogate, no_guides
@@ -109,6 +109,20 @@ def test_good_advice_saves_trials_and_bad_advice_is_overturned():
 
     assert trials_to_best(space, needle, [Advice(name, "r", 0.2) for name in GRID]) < trials_to_best(space, needle) / 3
     assert trials_to_best(advice=[Advice(name, 7, -0.4) for name in GRID]) < 50
+
+
+def test_only_a_search_with_no_advice_keeps_a_margin(monkeypatch):
+    def path(advice):
+        tuner = Tuner(GRID, start=START)
+        for _ in range(12):
+            trial = tuner.ask()
+            tuner.tell(trial, cost(trial.config), advice=advice)
+            yield trial.config
+
+    advice = [Advice("a", 5, 0.2)]
+    advised, unadvised = list(path(advice)), list(path(()))
+    monkeypatch.setattr(bayes, "MARGIN_PER_TRIAL", 0.1)
+    assert list(path(advice)) == advised and list(path(())) != unadvised
 
 
 def test_a_related_job_saves_trials_whatever_its_size_and_space():

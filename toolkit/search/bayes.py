@@ -38,8 +38,8 @@ class BayesSampler(SpaceSampler):
 
     1. Model the logarithm of the value, with its bad tail compressed. A capped or failed run is a lower bound.
        Related jobs' shapes and the runs' advice are guides, whose weights the model learns.
-    2. Run the untried configuration whose expected gain has the highest geometric mean over the models. A gain counts
-       from a margin below the best, which grows with each trial, so that the search does not polish one spot for ever.
+    2. Run the untried configuration whose expected gain has the highest geometric mean over the models. With no advice,
+       a gain counts from a growing margin below the best, so that the search does not polish one spot for ever.
     3. Stop a run at 1.15 times the best so far.
     4. Converge once the next run's expected gain is under 0.3% of the best value.
     """
@@ -84,7 +84,7 @@ class BayesSampler(SpaceSampler):
         tried = lattice.rows(trial.params for trial in past)
         seen, prior = Observations.of(tried, values, np.array(bounds), rng), Prior(lattice, self._related, past)
         model = Surrogate(lattice, seen, prior.guides, rng, prior.relevance)
-        margin = min(MARGIN_PER_TRIAL * len(past), MAX_MARGIN)
+        margin = 0 if prior.advised else min(MARGIN_PER_TRIAL * len(past), MAX_MARGIN)
 
         def score(rows: Rows) -> Floats:
             mean, spread = model.predict(rows)

@@ -74,6 +74,10 @@ class Prior:
             if curves or (of_runs and all(any(share == 0 for _, share in items) for _, items in of_runs)):
                 self.relevance[place] = ADVISED
 
+    @property
+    def advised(self) -> bool:
+        return bool(self._curves)
+
     def guides(self, rows: Rows) -> Guides:
         """The related jobs' mean shape, each one's departure from it, and each advised knob's curve."""
         found = [(curve[rows[:, place]], *ADVICE_TRUST) for place, curve in self._curves.items()]
