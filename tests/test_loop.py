@@ -53,7 +53,7 @@ def test_no_counts_means_output_not_verified():
 
 
 def test_cached_reads_are_rechecked_once_and_are_no_change_of_input():
-    study = tune(Scripted(lambda c: {"seconds": bowl(c), "input_records": 100 + (c["b"] == "y")}), say=None)
+    study = tune(Scripted(lambda c: {"seconds": bowl(c), "input_records": 10_000 + c["a"]}), say=None)
     assert (study.runs.role == "recheck").sum() == 1
     assert study.verdict.settings == BEST
 

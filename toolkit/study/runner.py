@@ -17,6 +17,7 @@ from toolkit.units import show_seconds
 type Say = Callable[[str], None]
 
 HUNG_FACTOR, HUNG_AT_LEAST_SECONDS = 10, 300
+_SAME_INPUT = 0.01
 _STILL_RUNNING = "Only the client was stopped: see whether its application is still running on the cluster."
 
 
@@ -134,7 +135,9 @@ class Runner:
         rechecked = {
             r.repeat for r in self.study.records if r.role == "recheck" and r.run and r.run.input_records == expected
         }
-        explained = {r.run.input_records for r in self.study.records if r.launch in rechecked and r.run}
-        if run.input_records not in explained:
-            self.say(f"That run read {run.input_records or 0:,} records, not {expected:,}: rerunning the baseline.")
+        explained = {r.run.input_records or 0 for r in self.study.records if r.launch in rechecked and r.run}
+        read = run.input_records or 0
+        # A cached table's count moves a little with its partitions, and a rerun for each would double a search.
+        if not any(abs(read - count) <= _SAME_INPUT * count for count in explained):
+            self.say(f"That run read {read:,} records, not {expected:,}: rerunning the baseline.")
             self.run("recheck", record.trial, {}, repeat=record.launch)
