@@ -182,3 +182,27 @@ def test_power_logs_as_people_save_them(text):
 def test_unclear_power_logs_are_refused(text, message):
     with pytest.raises(InputError, match=message):
         read_power(saved(text))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '"2000","","cycles","10","100.00"',
+        "2000, , cycles, 10, 100.00",
+        '"2,000",,cycles,10,100.00',
+        "2.000;;cycles;10;100,00",
+        "2 000;;cycles;10;100,00",
+    ],
+)
+def test_perf_as_a_spreadsheet_saves_it(row):
+    assert read_perf(saved(row + "\n"))[0].counts == {"cycles": 2000}
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
+    with pytest.raises(InputError, match="day number"):
+        read_power(saved("time,watts\n46403.41666,100\n46403.41667,101\n"))
+
+
+def test_a_dstat_column_under_no_group_is_left_out():
+    (run,) = read_dstat(saved(",dsk/total,\nsys,read,writ\n1,0,0\n30,9000,10\n"))
+    assert run.cpu.isna().all() and run.read_bytes_per_second.tolist() == [9000]

@@ -52,7 +52,7 @@ def _table(block: _Block) -> pd.DataFrame:
     rows = block.rows[: -1 if block.rows and len(block.rows[-1]) < width else None]  # The last may be half written.
     if short := [row for row in rows[1:] if len(row) < width]:  # pcp-dstat's first row has no rates yet.
         raise ValueError(f"the row that starts with {short[0][0]!r} has {len(short[0])} of {width} fields")
-    groups = pd.Series(block.groups).replace("", None).reindex(range(width)).ffill()
+    groups = pd.Series(block.groups).replace("", None).reindex(range(width)).ffill().fillna("")
     names = [name.rpartition(":")[2] for name in block.names[:width]]
     return pd.DataFrame(
         [(row + [""] * width)[:width] for row in rows], columns=pd.MultiIndex.from_arrays([groups, names]), dtype=object

@@ -15,6 +15,7 @@ _CSV = re.compile(
     rf"\s*(?:(?P<at>\d+\.\d+)[,;\t| ])?(?P<value><not \w+>|{_NUMBER})(?P<s>[,;\t| ])(?P<unit>[A-Za-z]*)(?P=s)"
     rf"(?P<event>[A-Za-z]\S*?)(?P=s)(?:{_NUMBER}%(?P=s))?(?P<ns>\d+)(?P=s)(?P<share>{_NUMBER})"
 )
+_GROUPED = re.compile(r'^"?\d{1,3}(\W)\d{3}(?:\1\d{3})*"?(?=([,;\t|])\2)')  # A count, which has no unit.
 _TEXT = re.compile(
     r"\s*(?:(?P<at>\d+\.\d{9}) +)?(?P<value><not \w+>|\d[\d.,'\u2019\xa0\u202f]*) +(?:(?P<unit>[A-Za-z]+) +)?"
     rf"(?P<event>[A-Za-z][\w./:=,-]*)\s*(?:[#(].*?)??(?:\( ?(?P<share>{_NUMBER})%\))?\s*$"
@@ -94,12 +95,17 @@ def _ungrouped(text: str) -> str:
     return re.sub(r"\D(?=\d{3}(?!\d)|\d\d\D\d)", "", text)
 
 
+def _as_printed(line: str) -> str:
+    """Undoes what a spreadsheet adds to a row: quotes, spaces and thousands separators."""
+    return re.sub(r'"|(?<=[,;]) +', "", _GROUPED.sub(lambda count: _ungrouped(count[0]), line))
+
+
 def _row(line: str) -> _Row | None:
     if line.lstrip().startswith("{"):
         found = {_JSON_NAMES.get(name, name): text or number for name, text, number in _JSON_FIELD.findall(line)}
         if not found.keys() >= {"event", "value"} or found.keys() & {"cpu", "core", "die", "socket", "thread"}:
             return None
-    elif match := _CSV.match(line):
+    elif match := _CSV.match(_as_printed(line)):
         found = match.groupdict()
     elif match := _TEXT.match(line):
         found = match.groupdict() | {"value": _ungrouped(match["value"])}

@@ -19,6 +19,7 @@ _NOT_WATTS = re.compile(r"factor|apparent|reactive|hour|energy|(?<![a-z])(?:k?wh
 _PREFIX = re.compile(r"(?<![a-z])([mk])(?:w|illiwatts?|ilowatts?)(?![a-z])", re.IGNORECASE)
 _DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d\d")
 _YEAR_2001_SECONDS = 1e9
+_SPREADSHEET_DAYS = range(36_526, 73_051)  # The years 2000 to 2099.
 
 
 def is_wattsup(path: Path) -> bool:
@@ -56,6 +57,8 @@ def _seconds(stamps: list[str]) -> list[float]:
     """A time with no zone is this machine's."""
     if re.fullmatch(r"[\d.,]+", stamps[0]):
         numbers = np.array([float(stamp.replace(",", ".")) for stamp in stamps])
+        if int(numbers[0]) in _SPREADSHEET_DAYS and np.ptp(numbers) < len(numbers) / 100:
+            raise ValueError(f"{stamps[0]!r} looks like a spreadsheet's day number. Format the column as dates")
         # Since 1970 in milliseconds or finer.
         return list(numbers / 1000 ** max(0, np.log10(max(numbers[0], 1) / _YEAR_2001_SECONDS) // 3))
     if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d", stamps[0]):
