@@ -35,7 +35,7 @@ HALF = "bayes, in half the time"
 def word_count(folder: Path) -> Engine:
     if not (jar := folder / "wordcount.jar").exists():
         build_jar([Path(__file__).with_name("WordCount.java")], jar)
-    words = dataset("spark/wordcount", "brief", 0) / "input"
+    words = dataset("spark/wordcount", "brief", 0) / "input/part-0000[01]"  # A quarter, to keep the runs short.
     return engine_for(["hadoop", "jar", jar, "WordCount", f"file://{words}", f"file://{folder}/counts/{{trial}}"])
 
 
