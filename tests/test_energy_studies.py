@@ -102,6 +102,11 @@ def test_a_recording_is_tuned_for_energy():
     assert set(study.trials.source.dropna()) == {"modelled"}
 
 
+def test_a_replayed_energy_belongs_to_its_time():
+    table = time_and_energy(toolkit.Replay("mapreduce-terasort"))
+    assert (table.joules / table.seconds).between(0.9, 4.04).all()  # The idle and full watts of its model.
+
+
 def test_the_slider_moves_the_winner():
     controls, output = widgets.explore_delay(tune(Metered(), "energy")).children
     for power, seconds in ((0, 16), (2, 10)):

@@ -28,6 +28,15 @@ class RecordedRun(msgspec.Struct):
     run: Run
 
 
+def _typical(runs: list[Run]) -> Run:
+    """The middle one, or one that went wrong. Like its time, its energy is the median of all."""
+    run = next((run for run in runs if run.reason), runs[len(runs) // 2])
+    joules = [run.energy.joules for run in runs if run.energy and run.energy.joules]
+    if run.energy and run.energy.joules and not run.reason:
+        run.energy.joules = median(joules)
+    return run
+
+
 def recordings() -> dict[str, Path]:
     """The tables that come with tunebook."""
     return {file.parent.name: file for file in sorted(DATA.glob(f"*/{TABLE}"))}
@@ -63,7 +72,6 @@ class Replay(Engine):
         self.run({})
 
     def _read_details(self, path: Path) -> dict[Key, Run]:
-        """Of each configuration's runs, the middle one, or one that went wrong."""
         try:
             lines = msgspec.json.Decoder(RecordedRun).decode_lines(path.read_bytes()) if path.exists() else []
         except msgspec.DecodeError as error:
@@ -71,7 +79,7 @@ class Replay(Engine):
         runs: defaultdict[Key, list[Run]] = defaultdict(list)
         for line in sorted(lines, key=lambda line: line.run.seconds or 0):
             runs[tuple(knob.match(line.config.get(name)) for name, knob in self.space.knobs.items())].append(line.run)
-        return {key: next((r for r in alike if r.reason), alike[len(alike) // 2]) for key, alike in runs.items()}
+        return {key: _typical(alike) for key, alike in runs.items()}
 
     @property
     def table(self) -> pd.DataFrame:
