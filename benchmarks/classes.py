@@ -12,9 +12,10 @@ from toolkit.units import GIB, KIB
 
 known = toolkit.known_profiles()
 programs = known.dropna(subset="built_as")
-right = toolkit.Clusters(programs).leave_one_out() == programs.built_as
+clusters = toolkit.Clusters(programs)
+right = clusters.leave_one_out() == programs.built_as
 print(f"{'ok  ' if right.mean() >= 0.9 else 'MISS'} {right.sum()} of {len(right)}; wrong: {[*right.index[~right]]}")
-jobs = known.drop(programs.index).apply(toolkit.Clusters(programs).classify, axis=1)
+jobs = known.drop(programs.index).apply(clusters.classify, axis=1)
 print(jobs.set_axis(jobs.index.str.split(", ", expand=True)).unstack())
 
 for path in sys.argv[1:]:

@@ -15,6 +15,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
+from intervals import ratio_interval
 
 from toolkit.search import bayes, surrogate
 
@@ -65,5 +66,5 @@ for name, patches in (COLD | WARM).items():
         logs.groupby(level=0).mean().mean(),
         (logs - whole).groupby(level=[0, 1]).mean().groupby(level=1).mean(),
     )
-    ratio, low, high = np.exp(gaps.mean() + np.array([0, -1.7, 1.7]) * gaps.sem())
+    ratio, low, high = ratio_interval(gaps)
     print(f"{name:36} {np.exp(score):5.2f}  {ratio:.2f}x the whole, cold ({low:.2f} to {high:.2f})", flush=True)

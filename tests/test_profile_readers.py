@@ -177,6 +177,7 @@ def test_power_logs_as_people_save_them(text):
         ("time,watts\n10:00:01,5\n", "no date"),
         ("time,psu1 W,psu2 W\n1,2,3\n", "Keep one"),
         ("time,watts\n1,off\n", "line 2 has 'off'"),
+        ("time,watts\n46403.41666,100\n46403.41667,101\n", "day number"),
     ],
 )
 def test_unclear_power_logs_are_refused(text, message):
@@ -196,11 +197,6 @@ def test_unclear_power_logs_are_refused(text, message):
 )
 def test_perf_as_a_spreadsheet_saves_it(row):
     assert read_perf(saved(row + "\n"))[0].counts == {"cycles": 2000}
-
-
-def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds():
-    with pytest.raises(InputError, match="day number"):
-        read_power(saved("time,watts\n46403.41666,100\n46403.41667,101\n"))
 
 
 def test_a_dstat_column_under_no_group_is_left_out():
