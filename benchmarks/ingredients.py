@@ -22,7 +22,7 @@ from toolkit.search import bayes, surrogate
 sys.dont_write_bytecode = True
 sys.path.insert(0, sys.argv[1])
 yardstick, SUITE = import_module("yardstick"), Path(sys.argv[1], "landscapes")
-SEEDS = range(15, 45)  # Not the yardstick's own, nor those that the constants were chosen on.
+SEEDS = range(200, 260)  # Not the yardstick's own, nor those that the constants were chosen on.
 observe, history = surrogate.Observations.of, yardstick.history
 
 
@@ -40,13 +40,13 @@ COLD = {
     "no caps": [patch.object(bayes.BayesSampler, "cap", lambda *_: None)],
     "bounds taken as values": [patch.object(surrogate.Observations, "of", bounds_as_values)],
     "all knobs equally relevant": [patch.object(surrogate, "RELEVANCE", (0.2, 1e-6))],
-    "one estimate of the hyperparameters": [
-        patch.multiple(surrogate, MODELS=1, _draws=lambda count, rng: np.zeros((1, count)))
-    ],
     "no growing margin": [patch.object(bayes, "MARGIN_PER_TRIAL", 0)],
-    "plain logarithm": [patch.object(surrogate, "TAIL", 1e6)],
 }
-WARM = {"history": [], "shuffled history": [patch.object(yardstick, "history", shuffled_history)]}
+WARM = {
+    "history": [],
+    "history, plain logarithm": [patch.object(surrogate, "TAIL", 1e6)],
+    "shuffled history": [patch.object(yardstick, "history", shuffled_history)],
+}
 
 
 def log_times(patches: list, *, warm: bool) -> pd.Series:

@@ -11,7 +11,7 @@ from scipy import stats
 import toolkit
 from toolkit import Advice, InputError, Space, Tuner
 from toolkit.cli import main
-from toolkit.search import bayes, surrogate
+from toolkit.search import bayes
 from toolkit.search.bayes import log_expected_gain
 from toolkit.search.lattice import Lattice
 from toolkit.search.surrogate import Observations, Surrogate, no_guides
@@ -50,7 +50,7 @@ def past(value, knobs=GRID):
 def fit(values, bounds):
     rng = np.random.default_rng(0)
     seen = Observations.of(np.arange(len(values))[:, None], np.array(values, float), np.array(bounds, float), rng)
-    return Surrogate(Lattice(Space({"a": range(10)})), seen, no_guides, rng)
+    return Surrogate(Lattice(Space({"a": range(10)})), seen, no_guides, 1)
 
 
 @pytest.mark.parametrize("mean", [-3, 0, 1, 8])
@@ -60,22 +60,22 @@ def test_expected_gain_equals_its_integral(mean):
 
 
 def test_the_likelihoods_gradient_equals_its_slope():
-    model, logs = fit([5, 4, 3, 4.5, 9], [np.nan] * 5), np.log(np.full((surrogate.MODELS, 3), [0.5, 0.2, 0.01]))
+    model, logs = fit([5, 4, 3, 4.5, 9], [np.nan] * 5), np.log([0.5, 0.2, 0.01])
 
     def likelihood(logs):
         model._solve(np.exp(logs))
-        return stats.multivariate_normal(cov=np.linalg.inv(model._precision[0])).logpdf(model._values[0])
+        return stats.multivariate_normal(cov=np.linalg.inv(model._precision)).logpdf(model._values)
 
     slopes = [(likelihood(logs + step) - likelihood(logs - step)) / 2e-5 for step in 1e-5 * np.eye(3)]
     likelihood(logs)
-    assert model._gradient()[0] == pytest.approx(slopes, rel=1e-4)
+    assert model._gradient() == pytest.approx(slopes, rel=1e-4)
 
 
 def test_a_capped_run_is_a_bound_and_not_a_value():
     rising, rows = [10, 13, 17, np.nan], np.array([[2], [3]])
-    above, capped = fit(rising, [np.nan] * 3 + [11]).mean(rows)
+    above, capped = fit(rising, [np.nan] * 3 + [11]).predict(rows)[0]
     assert capped > above
-    assert fit([10, 13, 17, 11], [np.nan] * 4).mean(rows)[1] < above
+    assert fit([10, 13, 17, 11], [np.nan] * 4).predict(rows)[0][1] < above
 
 
 def test_it_keeps_away_from_where_runs_fail():

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from toolkit.arrays import Floats
 from toolkit.logs.job_log import JobLog
 
 STAGE = ["stage", "stage_attempt"]
-type Floats = NDArray[np.float64]
 
 
 def level(starts: ArrayLike, ends: ArrayLike, weights: ArrayLike = 1.0) -> tuple[Floats, Floats]:

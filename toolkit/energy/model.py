@@ -5,8 +5,9 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from toolkit.arrays import Floats
 from toolkit.energy.meter import Energy, Meter
 from toolkit.energy.published import WATTS_PER_VCPU, processor_family
 from toolkit.errors import InputError, unknown
@@ -33,7 +34,7 @@ class PowerModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not 0 <= self.idle_watts <= self.full_watts or not self.full_watts:
             raise InputError("A power model needs 0 <= idle_watts <= full_watts.")
 
-    def watts(self, cpu: ArrayLike, frequency: ArrayLike = 1.0) -> NDArray[np.float64]:
+    def watts(self, cpu: ArrayLike, frequency: ArrayLike = 1.0) -> Floats:
         cpu = np.asarray(cpu, float)
         curve = np.expm1(-self.bend * cpu.clip(0, 1)) / np.expm1(-self.bend) if self.bend else cpu
         return np.asarray(
@@ -61,11 +62,11 @@ class PowerModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if cpu.size < MIN_READINGS or np.ptp(cpu) < MIN_CPU_RANGE:
             raise InputError(f"Calibration needs {MIN_READINGS} readings or more, from both light and heavy CPU use.")
 
-        def model(x: NDArray[np.float64]) -> PowerModel:
+        def model(x: Floats) -> PowerModel:
             idle, rise, bend, exponent = x.tolist()
             return cls(idle, idle + rise, f"a calibration on {watts.size:,} readings", bend, exponent)
 
-        def misses(x: NDArray[np.float64]) -> NDArray[np.float64]:
+        def misses(x: Floats) -> Floats:
             return np.asarray(np.log(model(x).watts(cpu, frequency) / watts))
 
         first, bounds = [watts.min(), np.ptp(watts) + 1, 1, 1], ([1e-6, 0, -3, 0], [np.inf, np.inf, 30, 4])

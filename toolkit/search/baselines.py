@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 from scipy import optimize
 
-from toolkit.search.lattice import Floats
+from toolkit.arrays import Floats
 from toolkit.search.procedure import FAILED, Cost, Procedure
 
 

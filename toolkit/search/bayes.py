@@ -8,8 +8,9 @@ import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 from scipy.special import erfcx, ndtr
 
+from toolkit.arrays import Floats
 from toolkit.search.candidates import ranked
-from toolkit.search.lattice import Floats, Lattice, Rows
+from toolkit.search.lattice import Lattice, Rows
 from toolkit.search.priors import Prior, relatives
 from toolkit.search.sampler import SpaceSampler
 from toolkit.search.surrogate import Observations, Surrogate
@@ -38,8 +39,8 @@ class BayesSampler(SpaceSampler):
 
     1. Model the logarithm of the value, with its bad tail compressed. A capped or failed run is a lower bound.
        Related jobs' shapes and the runs' advice are guides, whose weights the model learns.
-    2. Run the untried configuration whose expected gain has the highest geometric mean over the models. With no advice,
-       a gain counts from a growing margin below the best, so that the search does not polish one spot for ever.
+    2. Run the untried configuration with the highest expected gain. With no advice, a gain counts from a growing
+       margin below the best, so that the search does not polish one spot for ever.
     3. Stop a run at 1.15 times the best so far.
     4. Converge once the next run's expected gain is under 0.3% of the best value.
     """
@@ -83,14 +84,14 @@ class BayesSampler(SpaceSampler):
         bounds = [math.nan if t.state == TrialState.FAIL else t.intermediate_values.get(0, best) for t in past]
         tried = lattice.rows(trial.params for trial in past)
         seen, prior = Observations.of(tried, values, np.array(bounds), rng), Prior(lattice, self._related, past)
-        model = Surrogate(lattice, seen, prior.guides, rng, prior.relevance)
+        model = Surrogate(lattice, seen, prior.guides, prior.relevance)
         margin = 0 if prior.advised else min(MARGIN_PER_TRIAL * len(past), MAX_MARGIN)
 
         def score(rows: Rows) -> Floats:
             mean, spread = model.predict(rows)
-            return np.asarray(log_expected_gain(mean + margin, spread).mean(axis=0))
+            return log_expected_gain(mean + margin, spread)
 
         for row in ranked(lattice, score, leaders=seen.rows[:3], tried=tried, rng=rng):
             if self.space.allows(config := lattice.config(row)):
-                return config, float(np.exp(log_expected_gain(*model.predict(row[None]))).mean())
+                return config, float(np.exp(log_expected_gain(*model.predict(row[None]))[0]))
         return None, math.inf

@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from toolkit.search.lattice import Floats, Lattice, Rows
+from toolkit.arrays import Floats
+from toolkit.search.lattice import Lattice, Rows
 
 BATCH, ROUNDS, LEADERS = 250, 2, 4
 WHOLE_UP_TO = 1000

@@ -9,7 +9,6 @@ from toolkit.knob import Value
 from toolkit.space import Config, Space
 
 type Rows = NDArray[np.int64]
-type Floats = NDArray[np.float64]
 
 UNORDERED_GAP = 0.7
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from optuna.trial import FrozenTrial
 
+from toolkit.arrays import Floats
 from toolkit.knob import Knob, Value
-from toolkit.search.lattice import Floats, Lattice, Rows
+from toolkit.search.lattice import Lattice, Rows
 from toolkit.search.surrogate import Guides, Observations, Surrogate, no_guides
 from toolkit.space import Space
 from toolkit.units import quantity
@@ -32,14 +33,14 @@ class Relative:
         }
         rows = self._lattice.rows(dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True))
         seen = Observations.of(rows, results[:, 0], results[:, 1], rng)
-        self._model, self._centre = Surrogate(self._lattice, seen, no_guides, rng, DETAILED), seen.costs.mean()
+        self._model, self._centre = Surrogate(self._lattice, seen, no_guides, DETAILED), seen.costs.mean()
         # Runs that cannot predict each other are noise, and say nothing of ours.
         self._trust = float(np.clip(self._model.skill() / FULL_SKILL, 0, 1))
 
     def shape(self, lattice: Lattice, rows: Rows) -> Floats:
         columns = {knob.name: column for knob, column in zip(lattice.knobs, rows.T, strict=True)}
         theirs = np.transpose([numbers[columns[name]] for name, numbers in self._ours.items()])
-        return self._trust * (self._model.mean(theirs) - self._centre)
+        return self._trust * (self._model.predict(theirs)[0] - self._centre)
 
 
 def relatives(history: Sequence[pd.DataFrame], space: Space, rng: np.random.Generator) -> list[Relative]:

@@ -7,7 +7,8 @@ from contextlib import suppress
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from toolkit.search.lattice import Floats, Lattice
+from toolkit.arrays import Floats
+from toolkit.search.lattice import Lattice
 from toolkit.search.sampler import SpaceSampler, seen_value
 from toolkit.space import Config, Key
 

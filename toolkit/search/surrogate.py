@@ -1,4 +1,4 @@
-"""A Gaussian process that learns from lower bounds too, averaged over its hyperparameters."""
+"""A Gaussian process that learns from lower bounds too."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erfcx
 
-from toolkit.search.lattice import Floats, Lattice, Rows
+from toolkit.arrays import Floats
+from toolkit.search.lattice import Lattice, Rows
 
-MODELS, STEPS, MAX_RUNS = 12, 12, 80
+STEPS, MAX_RUNS = 12, 80
 # Each prior's median, and the standard deviation of its logarithm. Relevance's is wide: few knobs matter.
 RELEVANCE, AMPLITUDE, NOISE = (0.09, 2.0), (0.3, 0.7), (0.0025, 0.7)
-SCATTER = 0.5  # Of the draws, against the prior's own: wider ones keep far-fetched models alive.
 LEVEL_VARIANCE = 0.2
 TAIL = 0.4
 
@@ -53,12 +53,6 @@ def no_guides(rows: Rows) -> Guides:
     return Guides(np.zeros((0, len(rows))), np.zeros(0), np.zeros(0))
 
 
-def _draws(count: int, rng: np.random.Generator) -> Floats:
-    """Normal, in mirrored pairs."""
-    half = SCATTER * rng.standard_normal((MODELS // 2, count))
-    return np.concatenate([half, -half])
-
-
 def _stand_ins(bounds: Floats, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     """The observation, and its added noise, that moves a normal belief as far as "above the bound" does."""
     z = (bounds - mean) / np.sqrt(variance)
@@ -70,18 +64,12 @@ def _stand_ins(bounds: Floats, mean: Floats, variance: Floats) -> tuple[Floats, 
 class Surrogate:
     """The kernel is amplitude * exp(-sum of each knob's relevance * gap), plus the guides, plus noise.
 
-    Each of the models draws its hyperparameters from the prior, then climbs the likelihood while that draw pulls it
-    back (randomised maximum likelihood). Each step of the climb is also a step of expectation propagation, which
-    stands a noisy observation in for each bound. All models are worked out at once, along the first axis.
+    The hyperparameters climb their posterior from the prior's medians. Each step of the climb is also a step of
+    expectation propagation, which stands a noisy observation in for each bound.
     """
 
     def __init__(
-        self,
-        lattice: Lattice,
-        seen: Observations,
-        guides: Callable[[Rows], Guides],
-        rng: np.random.Generator,
-        relevance_factors: Floats | float = 1,
+        self, lattice: Lattice, seen: Observations, guides: Callable[[Rows], Guides], relevance_factors: Floats | float
     ) -> None:
         self._lattice, self._seen, self._guides_at = lattice, seen, guides
         self._guides = own = guides(seen.rows)
@@ -89,15 +77,13 @@ class Surrogate:
         self._linear = self._shared(own)
         self._level = (seen.costs - own.means @ own.shapes).mean()
         self._targets = seen.costs - self._level - own.means @ own.shapes
-        self._values = np.tile(self._targets + 0.05 * seen.bounded, (MODELS, 1))
-        self._slack = np.tile(0.01 * seen.bounded, (MODELS, 1))
+        self._values, self._slack = self._targets + 0.05 * seen.bounded, 0.01 * seen.bounded
         medians, spreads = np.transpose([*[RELEVANCE] * len(lattice.knobs), AMPLITUDE, NOISE])
         medians[:-2] *= relevance_factors
-        place = drawn = _draws(len(medians), rng)
-        strides, slope = np.full_like(drawn, 0.5), np.zeros_like(drawn)
+        place, slope, strides = np.zeros_like(medians), np.zeros_like(medians), np.full_like(medians, 0.5)
         for _ in range(STEPS):
             self._solve(medians * np.exp(spreads * place))
-            before, slope = slope, spreads * self._gradient() - (place - drawn)
+            before, slope = slope, spreads * self._gradient() - place
             strides *= np.where(before * slope < 0, 0.5, 1.1)  # Shorter after each overshoot.
             place = place + np.clip(slope, -strides, strides)
             self._revise_bounds()
@@ -107,50 +93,40 @@ class Surrogate:
         return np.asarray(LEVEL_VARIANCE + (guides.shapes.T * guides.variances) @ self._guides.shapes)
 
     def _solve(self, hyperparameters: Floats) -> None:
-        self._relevance, self._amplitude, self._noise = np.split(hyperparameters, [-2, -1], axis=1)
-        self._smooth = self._amplitude * np.exp(-self._relevance @ self._gaps)
-        covariance = self._smooth + self._linear.ravel()
-        covariance[:, :: len(self._linear) + 1] += self._noise + self._slack
-        self._precision = np.linalg.inv(covariance.reshape(MODELS, *self._linear.shape))
-        self._weights = np.matvec(self._precision, self._values)
+        self._relevance, (self._amplitude, self._noise) = hyperparameters[:-2], hyperparameters[-2:]
+        self._smooth = self._amplitude * np.exp(-self._relevance @ self._gaps).reshape(self._linear.shape)
+        self._precision = np.linalg.inv(self._smooth + self._linear + np.diag(self._noise + self._slack))
+        self._weights = self._precision @ self._values
 
     def _gradient(self) -> Floats:
         """Of the log likelihood, by the logarithm of each hyperparameter."""
-        pull = (self._weights[:, :, None] * self._weights[:, None, :] - self._precision) / 2
-        weighted = pull.reshape(MODELS, -1) * self._smooth
-        on_noise = self._noise[:, 0] * np.linalg.trace(pull)
-        return np.column_stack([-self._relevance * (weighted @ self._gaps.T), weighted.sum(axis=1), on_noise])
+        pull = (np.outer(self._weights, self._weights) - self._precision) / 2
+        weighted = (pull * self._smooth).ravel()
+        return np.append(-self._relevance * (self._gaps @ weighted), [weighted.sum(), self._noise * pull.trace()])
 
     def _revise_bounds(self) -> None:
         at = self._seen.bounded
-        own, values, slack = np.linalg.diagonal(self._precision)[:, at], self._values[:, at], self._slack[:, at]
-        left_out = values - self._weights[:, at] / own, np.maximum(1 / own - slack, 1e-9)
+        own, values, slack = self._precision.diagonal()[at], self._values[at], self._slack[at]
+        left_out = values - self._weights[at] / own, np.maximum(1 / own - slack, 1e-9)
         new_values, new_slack = _stand_ins(self._targets[at], *left_out)
         # Half steps, by precision: whole ones can swing when all bounds move at once.
         old, new = 1 / (slack + self._noise), 1 / (new_slack + self._noise)
-        self._values[:, at] = (old * values + new * new_values) / (old + new)
-        self._slack[:, at] = 2 / (old + new) - self._noise
-
-    def _means(self, rows: Rows, guides: Guides) -> tuple[Floats, Floats]:
-        """Each model's mean at `rows`, and their covariances with the runs."""
-        decay = np.exp(np.tensordot(-self._relevance.astype(np.float32), self._lattice.gaps(rows, self._seen.rows), 1))
-        across = self._amplitude[:, :, None] * decay + self._shared(guides)
-        return self._level + guides.means @ guides.shapes + np.matvec(across, self._weights), across
+        self._values[at] = (old * values + new * new_values) / (old + new)
+        self._slack[at] = 2 / (old + new) - self._noise
 
     def skill(self) -> float:
         """The share of the costs' variance that is explained when each run is predicted from the others."""
         costs, bounded = self._seen.costs, self._seen.bounded
-        left_out = (self._values - self._weights / np.linalg.diagonal(self._precision)).mean(axis=0)
+        left_out = self._values - self._weights / self._precision.diagonal()
         misses = (self._targets - left_out, costs - costs.mean())
         ours, plain = (np.sum(np.where(bounded, miss.clip(0), miss) ** 2) for miss in misses)
         return float(1 - ours / plain) if plain else 0.0
 
-    def mean(self, rows: Rows) -> Floats:
-        return np.asarray(self._means(rows, self._guides_at(rows))[0].mean(axis=0))
-
     def predict(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Each model's mean and standard deviation of the cost of a run at each of `rows`."""
+        """The mean and standard deviation of the cost of a run at each of `rows`."""
         guides = self._guides_at(rows)
-        mean, across = self._means(rows, guides)
+        decay = np.exp(np.tensordot(-self._relevance.astype(np.float32), self._lattice.gaps(rows, self._seen.rows), 1))
+        across = self._amplitude * decay + self._shared(guides)
+        mean = self._level + guides.means @ guides.shapes + across @ self._weights
         prior = self._amplitude + LEVEL_VARIANCE + guides.variances @ guides.shapes**2
         return mean, np.sqrt(np.maximum(prior - np.vecdot(across @ self._precision, across), 0) + self._noise)
