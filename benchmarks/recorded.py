@@ -67,6 +67,6 @@ if __name__ == "__main__":
     cases = list(product(sys.argv[1:] or sorted(recordings().keys() - {"sort-grid"}), range(SEEDS)))
     with ProcessPoolExecutor() as pool:
         logs = pd.DataFrame(pool.map(log_times, *zip(*cases, strict=True)), pd.MultiIndex.from_tuples(cases))
-    groups = logs.groupby(lambda case: "Held out" if case[0] in HELD_OUT else "In view during development")
+    groups = logs.groupby(lambda case: "Held out" if case[0] in HELD_OUT else "The other tables")
     met = [leads(title, part) for title, part in groups]
     sys.exit(not all(met))
