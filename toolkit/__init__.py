@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from toolkit.classify.profile import read_profile as read_profile
     from toolkit.classify.scaling import scaling as scaling
     from toolkit.classify.survey import job_table as job_table
+    from toolkit.colocate.api import plan_queue as plan_queue
+    from toolkit.colocate.api import run_queue as run_queue
     from toolkit.energy.choice import best_meter as best_meter
     from toolkit.energy.measuring import measure as measure
     from toolkit.energy.model import PowerModel as PowerModel
@@ -64,6 +66,7 @@ _HOMES = {
     "job_table": "classify.survey",
     "known_profiles": "classify.profile",
     "measure": "energy.measuring",
+    "plan_queue": "colocate.api",
     "profile": "classify.profile",
     "read_dstat": "logs.dstat",
     "read_log": "logs.read",
@@ -71,6 +74,7 @@ _HOMES = {
     "read_power": "logs.power",
     "read_profile": "classify.profile",
     "record": "study.recording",
+    "run_queue": "colocate.api",
     "scaling": "classify.scaling",
     "tune": "study.api",
     "write_report": "views.report",

@@ -105,6 +105,13 @@ def _classify(*, command: list[str], dstat: str | None, perf: str | None, cores:
     return 0
 
 
+def _colocate(*, run: bool, **options: Any) -> int:
+    if run:
+        return int(not toolkit.run_queue(**_with_meter(options)).ok)
+    print(toolkit.plan_queue(**_with_meter(options)))
+    return 0
+
+
 def _doctor() -> None:
     from toolkit.views.doctor import diagnose_machine
 
@@ -182,6 +189,18 @@ def _add_record_options(record: argparse.ArgumentParser) -> None:
     _add_job_options(record)
 
 
+def _add_colocate_options(colocate: argparse.ArgumentParser) -> None:
+    colocate.add_argument("queue", help="a CSV with the columns command and, if you like, name and colocate (1 or 0)")
+    colocate.add_argument("--run", action="store_true", help="run each job once, or resume (default: print the plan)")
+    colocate.add_argument("--again", action="store_true", help="start the queue anew, with the profiles that it has")
+    colocate.add_argument("--retry", action="store_true", help="also take the jobs that failed or were interrupted")
+    colocate.add_argument("--folder", help="of the profiles, progress and logs (default: QUEUE-colocate, beside it)")
+    colocate.add_argument("--policy", help="window (default), or paper for A+ Tuning's Algorithm 1")
+    colocate.add_argument("--model", help="contention (default), or mlp for A+ Tuning's")
+    colocate.add_argument("--frequency", action="store_true", help="may lower the whole machine's, through cpufreq")
+    _add_meter_options(colocate)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tunebook", description=toolkit.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -220,6 +239,7 @@ def _parser() -> argparse.ArgumentParser:
     classify.add_argument("--dstat", metavar="FILE", help="instead, a worker's CSV from dstat, dool or pcp-dstat")
     classify.add_argument("--cores", type=int, metavar="N", help="that the worker has")
     classify.add_argument("--perf", metavar="FILE", help="what `perf stat` printed there")
+    _add_colocate_options(add("colocate", _colocate, "pair a queue's jobs and tune them together, for the lowest EDP"))
     add("doctor", _doctor, "say what this machine can run and measure, and how to get the rest")
     add("jobs", _jobs, "list the bundled jobs")
     hadoop = add("hadoop", _hadoop, "`hadoop jar` and `hadoop classpath` with no Hadoop install, from pyspark's jars")
@@ -244,6 +264,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"tunebook: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
-        resume = " Run the same command again to resume." * ("seed" in options)
+        how = "Run it without --again" if options.get("again") else "Run the same command again"
+        resume = f" {how} to resume." * ("seed" in options or options.get("run", False))
         print(f"\ntunebook: interrupted.{resume}", file=sys.stderr)
         return 130

@@ -15,6 +15,11 @@ WAITING_CORES = 0.25
 _DISK = ["read_bytes_per_second", "written_bytes_per_second"]
 
 
+def level[T: (float, pd.Series[float])](ratio: T) -> T:
+    """From 0 to 1, with a half where a figure is at its midpoint."""
+    return ratio**2 / (1 + ratio**2)
+
+
 def _levels(profiles: pd.DataFrame) -> pd.DataFrame:
     """Each feature from 0 to 1, on a fixed scale. Scaled by the set's own spread, noise would look like a class."""
     cores = profiles.cores
@@ -25,7 +30,7 @@ def _levels(profiles: pd.DataFrame) -> pd.DataFrame:
         "IPC": profiles.ipc / USUAL_IPC,
         "LLC MPKI": profiles.llc_mpki / MANY_MISSES,
     }
-    return pd.DataFrame({"CPU use": profiles.cpu} | {name: x**2 / (1 + x**2) for name, x in ratios.items()})
+    return pd.DataFrame({"CPU use": profiles.cpu} | {name: level(ratio) for name, ratio in ratios.items()})
 
 
 def _checked(profiles: pd.DataFrame) -> pd.DataFrame:

@@ -93,4 +93,4 @@ class ModelMeter(Meter):
         self.by = f"CPU use and {model.basis} ({model.idle_watts:.3g} to {model.full_watts:.3g} W)"
 
     def read(self, usage: Usage) -> Energy:
-        return self.energy(self.model.watts(usage.cpu).tolist(), usage.seconds, self.model.idle_watts)
+        return self.energy(self.model.watts(usage.cpu, usage.frequency).tolist(), usage.seconds, self.model.idle_watts)

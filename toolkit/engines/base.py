@@ -19,6 +19,7 @@ class Launch:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     folder: Path | None = None
     logs: list[JobLog] = field(default_factory=list)
+    cpus: tuple[int, ...] = ()  # The only ones that it may use, if any are named.
 
 
 class Engine(ABC):

@@ -5,11 +5,18 @@ import shlex
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Literal
 
 from toolkit.engines.live import LiveEngine
 from toolkit.engines.mapreduce import MapReduce
 from toolkit.engines.spark import Spark
 from toolkit.errors import InputError
+
+
+def family(program: str) -> Literal["spark", "mapreduce"] | None:
+    if re.fullmatch(r"spark\d*-submit", name := Path(program).name):
+        return "spark"
+    return "mapreduce" if name in ("hadoop", "yarn") else None
 
 
 def engine_for(
@@ -21,10 +28,10 @@ def engine_for(
 ) -> LiveEngine:
     """A string is split into words as a shell would split it, but no shell runs it."""
     words = shlex.split(command) if isinstance(command, str) else [fspath(word) for word in command]
-    program = Path(words[0]).name if words else ""
-    if re.fullmatch(r"spark\d*-submit", program):
+    kind = family(words[0]) if words else None
+    if kind == "spark":
         return Spark(words, safe_to_rerun=safe_to_rerun)
-    if program in ("hadoop", "yarn"):
+    if kind == "mapreduce":
         return MapReduce(
             words,
             safe_to_rerun=safe_to_rerun,

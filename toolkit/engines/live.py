@@ -8,14 +8,12 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from toolkit.energy.choice import best_meter
 from toolkit.engines import failure
 from toolkit.engines.base import Engine, Launch
-from toolkit.engines.hadoop_command import HadoopCommand
 from toolkit.engines.run import Run
-from toolkit.engines.spark_command import SparkCommand
 from toolkit.errors import InputError
 from toolkit.knob import as_text
 from toolkit.logs.configs import modern_name
@@ -42,13 +40,24 @@ def as_settings(config: Config) -> dict[str, str]:
     return {modern_name(name): as_text(value) for name, value in config.items() if value is not None}
 
 
+class Parsed(Protocol):
+    """A command, taken apart."""
+
+    file: str  # The script or jar.
+    arguments: list[str]  # The job's own.
+
+    def settings(self) -> dict[str, str]: ...
+
+    def with_settings(self, settings: Mapping[str, str]) -> list[str]: ...
+
+
 class LiveEngine(Engine):
     """`check` marks a bundled job: it is given the folder `scratch/output`, and says what is wrong with it."""
 
     def __init__(
         self,
         words: Sequence[str],
-        parsed: SparkCommand | HadoopCommand,
+        parsed: Parsed,
         *,
         safe_to_rerun: bool,
         check: Callable[[Path], str | None] | None,
@@ -84,6 +93,8 @@ class LiveEngine(Engine):
         scratch.mkdir(mode=0o700)
         try:
             words, environment = self._prepare(settings, scratch)
+            if launch.cpus:
+                words = ["taskset", "--cpu-list", ",".join(map(str, launch.cpus)), *words]
             with self.meter.running() as read_energy:
                 ended = run_process(
                     [word.replace(TRIAL, launch.id) for word in words],

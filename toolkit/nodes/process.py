@@ -27,7 +27,7 @@ class Ended:
     usage: Usage
 
 
-def _members(launch: str, session: int | None) -> list[psutil.Process]:
+def processes(launch: str, session: int | None = None) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -39,7 +39,7 @@ def _members(launch: str, session: int | None) -> list[psutil.Process]:
 
 def stop_processes(launch: str, session: int | None = None) -> bool:
     """Ends every process of a launch, and says whether there was one. SIGTERM first lets a JVM delete its spills."""
-    members = _members(launch, session)
+    members = processes(launch, session)
     found = bool(members)
     for process in members:
         with suppress(psutil.Error):
@@ -50,7 +50,7 @@ def stop_processes(launch: str, session: int | None = None) -> bool:
             with suppress(psutil.Error):
                 process.kill()
         time.sleep(_POLL_SECONDS / 5)
-        members = _members(launch, session)
+        members = processes(launch, session)
     return found
 
 

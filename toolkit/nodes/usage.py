@@ -27,6 +27,7 @@ class Usage(Struct, kw_only=True, omit_defaults=True):
     read_bytes: int  # From a disk. Reads that the page cache answers are not counted.
     written_bytes: int
     node: NodeUsage
+    frequency: float = 1  # The share of the usual limit that tunebook held the cores to.
     cycles: float | None = None
     ipc: float | None = None
     llc_mpki: float | None = None

@@ -8,6 +8,7 @@ import pandas as pd
 from optuna.samplers import BaseSampler
 
 from toolkit.classify.advice import advise
+from toolkit.files import write_whole
 from toolkit.knob import as_text
 from toolkit.search.tuner import Trial, Tuner
 from toolkit.space import Config, Space
@@ -16,7 +17,6 @@ from toolkit.study.objective import DELAY_POWERS
 from toolkit.study.planning import Budget, forecast, require_knobs, settle
 from toolkit.study.records import Plan, Record, Verdict
 from toolkit.study.runner import Runner
-from toolkit.study.store import write_whole
 from toolkit.units import show_seconds
 
 

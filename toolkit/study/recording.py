@@ -15,6 +15,7 @@ from toolkit.energy.meter import Meter
 from toolkit.engines.presets import rule_of_thumb
 from toolkit.engines.replay import DETAILS, TABLE, RecordedRun
 from toolkit.errors import InputError
+from toolkit.files import write_whole
 from toolkit.knob import as_text
 from toolkit.logs.configs import modern_name
 from toolkit.nodes import local
@@ -24,7 +25,7 @@ from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_stud
 from toolkit.study.planning import settle
 from toolkit.study.records import Plan, Record, Role
 from toolkit.study.runner import Runner, Say
-from toolkit.study.store import stored_header, write_whole
+from toolkit.study.store import stored_header
 from toolkit.units import duration, show_seconds
 
 FORMAT, ABOUT, STUDY = 1, "about.json", "study"

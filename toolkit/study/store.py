@@ -1,6 +1,5 @@
 """A study's folder: study.json, an Optuna journal, each launch's logs, and the results."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,11 +14,12 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from toolkit.engines.base import Launch
 from toolkit.engines.run import ENERGY_COLUMNS, energy_columns
 from toolkit.errors import InputError, TunebookError
+from toolkit.files import cut_torn_line, held_folder, write_whole
 from toolkit.logs.configs import modern_name
 from toolkit.space import Config, Space
 from toolkit.study.records import FORMAT, Header, Plan, Record, Role, Verdict
 
-HEADER, JOURNAL, LOCK = "study.json", "journal.log", ".lock"
+HEADER, JOURNAL = "study.json", "journal.log"
 _MUST_MATCH = ("job", "space", "objective", "method", "seed")
 
 
@@ -31,16 +31,6 @@ class _HeldLock(JournalFileOpenLock):
 
     def release(self) -> None:
         pass
-
-
-def write_whole(path: Path, text: str) -> None:
-    """The old file stays if the new one cannot be written to its end."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _read_header(folder: Path) -> Header:
@@ -81,15 +71,7 @@ class Study:
     @contextmanager
     def writing(cls, folder: Path, header: Header) -> Iterator[Study]:
         """Creates or resumes the study, and keeps other processes out of it."""
-        folder.mkdir(parents=True, exist_ok=True)
-        names = {path.name for path in folder.iterdir()}
-        if names and not names & {HEADER, LOCK}:
-            raise InputError(f"{folder} holds other files, and is not a study. Choose another folder.")
-        with (folder / LOCK).open("a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise TunebookError(f"Another process is running the study {folder}.") from None
+        with held_folder(folder, HEADER, "study"):
             if (folder / HEADER).exists():
                 _read_header(folder)
             _open_journal(folder / JOURNAL)
@@ -212,9 +194,7 @@ def _write_header(folder: Path, header: Header) -> None:
 
 
 def _open_journal(path: Path) -> None:
-    """Cuts off a last line that a crash or a full disk left unfinished: the next would be glued to it."""
-    with suppress(FileNotFoundError), path.open("r+b") as journal:
-        journal.truncate(journal.read().rfind(b"\n") + 1)
+    cut_torn_line(path)
     with suppress(ValueError):  # Damage is reported when the study is read.
         storage = JournalStorage(JournalFileBackend(str(path), _HeldLock(str(path))))
         if "launches" not in optuna.get_all_study_names(storage):

@@ -8,6 +8,7 @@ from toolkit.energy.rapl import RaplMeter
 from toolkit.engines import runtime
 from toolkit.errors import TunebookError
 from toolkit.nodes import counters, local
+from toolkit.nodes.frequency import frequency_shares
 from toolkit.units import show_bytes
 
 
@@ -46,6 +47,7 @@ def diagnose_machine() -> str:
         "Java compiler": lambda: _java("javac"),
         "Hardware counters": _counters,
         "Power meter": _meter,
+        "Frequency": lambda: f"cpufreq can lower it to {min(frequency_shares()):.0%}",
     }
     machine = local.describe()
     lines = [f"{machine['processor']}, {machine['cores']} cores, {show_bytes(local.memory_bytes())}", ""]

@@ -16,9 +16,10 @@ from plotly.offline import get_plotlyjs
 from traitlets.config import Config
 
 from toolkit.errors import InputError, TunebookError, unknown
+from toolkit.files import write_whole
 from toolkit.knob import from_text
 from toolkit.shipped import NOTEBOOKS
-from toolkit.study.store import Study, write_whole
+from toolkit.study.store import Study
 from toolkit.views.parameters import declared, require_known
 from toolkit.views.style import PLOT_MIME
 

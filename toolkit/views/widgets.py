@@ -12,11 +12,15 @@ import plotly.graph_objects as go
 from IPython.display import HTML
 
 from toolkit.classify.clusters import Clusters
+from toolkit.colocate.pairs import EdpModel
+from toolkit.colocate.planner import POLICIES, Planner
+from toolkit.colocate.schedule import Entry, plan_turns
+from toolkit.colocate.tables import PairTable
 from toolkit.engines.replay import Replay, recordings
 from toolkit.logs.job_log import JobLog
 from toolkit.study import racing
 from toolkit.study.store import Study
-from toolkit.views import cluster_figures, energy_figures, log_figures, search_figures
+from toolkit.views import cluster_figures, colocation_figures, energy_figures, log_figures, search_figures
 from toolkit.views.style import PLOT_MIME
 
 
@@ -108,3 +112,19 @@ def explore_cut(clusters: Clusters) -> ipywidgets.VBox:
 def explore_delay(source: Study | Replay) -> ipywidgets.VBox:
     slider = ipywidgets.FloatSlider(1, min=0, max=4, step=0.25, description="time's power", continuous_update=False)
     return controlled(lambda power: energy_figures.front(source, delay_power=power), power=slider)
+
+
+def explore_pairs(tables: Sequence[PairTable], model: EdpModel) -> ipywidgets.VBox:
+    menu = ipywidgets.Dropdown(options=[(t.name, t) for t in tables], description="pair", layout={"width": "40em"})
+    return controlled(lambda table: colocation_figures.settings(table, model), table=menu)
+
+
+def explore_queue(entries: Sequence[Entry], model: EdpModel) -> ipywidgets.VBox:
+    def draw(policy: str, jobs: int) -> go.Figure:
+        return colocation_figures.gantt(list(plan_turns(entries[:jobs], Planner(model, policy=policy))))
+
+    return controlled(
+        draw,
+        policy=ipywidgets.ToggleButtons(options=POLICIES, description="policy"),
+        jobs=ipywidgets.IntSlider(len(entries), 1, len(entries), description="jobs", continuous_update=False),
+    )

@@ -1,0 +1,1 @@
+"""A+ Tuning: who runs with whom, and with which settings, for the lowest energy-delay product."""

@@ -1,0 +1,45 @@
+"""Any other program, as it is typed."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from toolkit.engines.base import Launch
+from toolkit.engines.live import LiveEngine
+from toolkit.engines.run import Run
+from toolkit.errors import InputError
+from toolkit.knob import Value
+from toolkit.nodes.process import Ended
+from toolkit.space import Space
+
+
+class PlainCommand:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.file, *self.arguments = words
+
+    def settings(self) -> dict[str, str]:
+        return {}
+
+    def with_settings(self, settings: Mapping[str, str]) -> list[str]:
+        return [self.file, *self.arguments]
+
+
+class Plain(LiveEngine):
+    """It has no knobs, and no log but what it prints."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        if not shutil.which(words[0]):
+            raise InputError(f"{words[0]} is not a program that can be run.")
+        super().__init__(words, PlainCommand(words), safe_to_rerun=True, check=None)
+
+    def _prepare(self, settings: Mapping[str, str], scratch: Path) -> tuple[list[str], dict[str, str]]:
+        return self.parsed.with_settings(settings), {}
+
+    def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
+        return Run(status="succeeded", seconds=ended.seconds, traits=["local"])
+
+    def default_space(self, baseline: Run) -> Space:
+        return Space({})
+
+    def start_value(self, knob: str, baseline: Run) -> Value:
+        return None

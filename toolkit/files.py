@@ -1,0 +1,41 @@
+"""Files and folders that survive a crash, a full disk and a second process."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from toolkit.errors import InputError, TunebookError
+
+LOCK = ".lock"
+
+
+def write_whole(path: Path, text: str) -> None:
+    """The old file stays if the new one cannot be written to its end."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def cut_torn_line(path: Path) -> None:
+    """Cuts off a last line that a crash or a full disk left unfinished: the next would be glued to it."""
+    with suppress(FileNotFoundError), path.open("r+b") as journal:
+        journal.truncate(journal.read().rfind(b"\n") + 1)
+
+
+@contextmanager
+def held_folder(folder: Path, own_file: str, kind: str) -> Iterator[None]:
+    """Makes the folder, or knows it by `own_file`, and keeps other processes out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {path.name for path in folder.iterdir()}
+    if names and not names & {own_file, LOCK}:
+        raise InputError(f"{folder} holds other files, and is not a {kind}. Choose another folder.")
+    with (folder / LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise TunebookError(f"Another process is running the {kind} {folder}.") from None
+        yield
