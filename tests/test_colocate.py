@@ -89,6 +89,7 @@ def test_one_column_is_enough():
         ("name,command\na,echo 1,2", "3 fields"),
         ("command\necho 1 >out", "no shell"),
         ('command\necho "$HOME"', "no shell"),
+        ("command\necho \u201ca b\u201d", "curly quote"),
         ('name,command\na,"true\nb,false', "not closed"),
         ("command\ntrue\ntrue", "twice"),
         ("command,size\nspark/svm,huge", "Unknown size"),

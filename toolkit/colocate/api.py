@@ -23,7 +23,6 @@ from toolkit.engines.base import Launch
 from toolkit.engines.live import LiveEngine, scratch_folder
 from toolkit.engines.run import Run
 from toolkit.errors import InputError, TunebookError, unknown
-from toolkit.files import write_whole
 from toolkit.nodes import local
 from toolkit.nodes.frequency import frequency_shares
 from toolkit.nodes.process import processes
@@ -92,21 +91,19 @@ class _Pass:
         return plan_turns(entries, self._planner)
 
     def run(self, turn: Turn, engines: dict[str, LiveEngine]) -> None:
-        jobs, journal, members = [self.waiting[place] for place in turn.places], self.journal, []
-        for number, (job, entry) in enumerate(zip(jobs, turn.entries, strict=True), journal.launches + 1):
-            (folder := journal.folder / "runs" / f"{number:04}").mkdir(parents=True, exist_ok=True)
-            members.append(
-                Member(engines[job.id], Launch(folder=folder), entry.known.properties if entry.known else ())
-            )
-        folders = [Path(member.launch.folder or "") for member in members]
-        journal.add(*(Started(j.id, m.launch.id, f.name) for j, m, f in zip(jobs, members, folders, strict=True)))
+        jobs, journal = [self.waiting[place] for place in turn.places], self.journal
+        folders = [journal.folder / "runs" / f"{journal.launches + number:04}" for number in range(1, len(jobs) + 1)]
+        members = []
+        for job, entry, folder in zip(jobs, turn.entries, folders, strict=True):
+            folder.mkdir(parents=True, exist_ok=True)
+            launch = Launch(folder=folder)
+            members.append(Member(engines[job.id], launch, entry.known.properties if entry.known else ()))
+            journal.add(Started(job.id, launch.id, folder.name))
         self.waiting = [job for job in self.waiting if job not in jobs]
 
         def ended(place: int, run: Run) -> None:
             journal.add(Ended(jobs[place].id, run.status))
-            write_whole(
-                folders[place] / "run.json", msgspec.json.encode({"job": jobs[place].name, "run": run}).decode()
-            )
+            (folders[place] / "run.json").write_bytes(msgspec.json.encode({"job": jobs[place].name, "run": run}))
 
         turn.outcome = outcome = run_together(members, turn.setting, self.meter, ended)
         match [entry.known for entry in turn.entries], outcome.result:

@@ -30,9 +30,8 @@ _COLUMNS = {
     "name": "name|job|jobname|app|appname|application",
     "colocate": "(colocate|colocation|co|share)(flag)?|flag",
 }
-_FLAGS = dict.fromkeys(("", "1", "1.0", "1,0", "yes", "y", "true"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "no", "n", "false"), False
-)
+_FLAGS = dict.fromkeys(("", "1", "1.0", "1,0", "yes", "y", "true"), True)
+_FLAGS |= dict.fromkeys(("0", "0.0", "0,0", "no", "n", "false"), False)
 _SHELL_MARK = re.compile(r"[<>|&;$`]|(?<!\S)~")
 
 type QueueLike = str | Path | pd.DataFrame | Iterable[Mapping[str, object]]
@@ -63,6 +62,8 @@ def _words(command: str) -> list[str]:
     bare = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "x", command)
     if not (words := shlex.split(command)):
         raise ValueError("it has no command")
+    if re.search(r"[\u2018\u2019\u201c\u201d]", bare):
+        raise ValueError("its command has a curly quote, as spreadsheets type them. Make it a straight one")
     variables = "" if re.fullmatch(r".*sh", words[0]) else re.sub(r"\\.|'[^']*'", "", command)
     if mark := _SHELL_MARK.search(bare) or re.search(r"\$(?=[\w{(])", variables):
         raise ValueError(f"no shell runs a command, so write it as sh -c '...', or put the {mark[0]} in single quotes")
@@ -76,7 +77,7 @@ def _column(title: str) -> str | None:
 
 
 def _job(cells: Mapping[str, str]) -> QueuedJob | None:
-    if next(iter(cells.values()), "").startswith("#"):
+    if re.match(r"#(?!\d)", next(iter(cells.values()), "")):  # "#1" is a name.
         return None
     own = {column: text for title, text in cells.items() if (column := _column(title))}
     if len(own) < sum(map(bool, map(_column, cells))):
@@ -119,9 +120,7 @@ def read_queue(queue: QueueLike) -> list[QueuedJob]:
     if not 0 < len(jobs) <= MAX_JOBS:
         raise InputError(f"A queue has 1 to {MAX_JOBS:,} jobs, and this one has {len(jobs):,}.")
     if twice := [row for row, count in Counter((job.name, *job.words, job.size) for job in jobs).items() if count > 1]:
-        raise InputError(
-            f"The job {twice[0][0]} is in the queue twice. If it is to run twice, give the rows two names."
-        )
+        raise InputError(f"The job {twice[0][0]} is in the queue twice. To run it twice, give the rows two names.")
     seen: Counter[str] = Counter()
     numbered = []
     for job in jobs:

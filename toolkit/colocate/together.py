@@ -1,9 +1,10 @@
 """Runs jobs at once, each on its own CPU set, and meters them as one."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from threading import Event
 from typing import NamedTuple
 
 import msgspec
@@ -65,7 +66,7 @@ def run_together(
     members: Sequence[Member], setting: PairSetting, meter: Meter, ended: Callable[[int, Run], None] | None = None
 ) -> Outcome:
     """One job or two. `ended` hears of each as soon as it ends, unless an interrupt stopped it."""
-    stopping = Event()
+    stopped_at = math.inf
 
     def run(place: int) -> Run:
         (engine, launch, properties), own = members[place], (setting.first, setting.second)[place]
@@ -76,7 +77,7 @@ def run_together(
         except (TunebookError, OSError) as error:
             done = Run(status="failed", seconds=None, reason=engine.scrubber.text(str(error)))
         done.energy = None
-        if ended and not stopping.is_set():
+        if ended and (done.usage.began + done.usage.seconds if done.usage else 0) < stopped_at:
             ended(place, done)
         return done
 
@@ -86,7 +87,7 @@ def run_together(
             futures += (pool.submit(run, place) for place in range(len(members)))
             wait(futures)
         except BaseException:
-            stopping.set()
+            stopped_at = time.time()
             while wait(futures, 0.05).not_done:  # Again and again: a job may not have started yet.
                 for member in members:
                     stop_processes(member.launch.id)
