@@ -21,7 +21,6 @@ from toolkit.engines.live import LiveEngine
 from toolkit.engines.run import Run
 from toolkit.errors import TunebookError
 from toolkit.nodes import frequency, local
-from toolkit.nodes.monitor import MAX_STEPS
 from toolkit.nodes.process import stop_processes
 from toolkit.nodes.usage import Usage
 
@@ -54,7 +53,8 @@ def joined(usages: Sequence[Usage], share: float) -> Usage:
     """As much of it as a meter reads: the span, and the cores that the jobs kept busy between them."""
     began = min(usage.began for usage in usages)
     seconds = round(max(usage.began - began + usage.seconds for usage in usages), 4)
-    edges, busy = np.linspace(0, seconds, MAX_STEPS + 1), np.zeros(MAX_STEPS)
+    busy = np.zeros(max(len(usage.cpu) for usage in usages))
+    edges = np.linspace(0, seconds, len(busy) + 1)
     for usage in usages:
         own_edges = np.linspace(0, usage.seconds, len(usage.cpu) + 1)
         so_far = np.cumulative_sum(usage.cpu * np.diff(own_edges), include_initial=True)
