@@ -57,7 +57,7 @@ class Solo(Struct, frozen=True, kw_only=True):
 
 @cache
 def _classes() -> Clusters:
-    return Clusters(known_profiles().dropna(subset="built_as"))
+    return Clusters(known_profiles())
 
 
 class Known(Struct, frozen=True, kw_only=True):

@@ -24,6 +24,7 @@ from toolkit.workloads import generators as make
 from toolkit.workloads.generators import DIMENSIONS, FEW_CLUSTERS, MANY_CLUSTERS, ROUNDS, WIDTH, Numbers
 
 SIZES = {"tiny": 0.005, "brief": 0.125, "small": 1, "large": 3}
+_HEAPS = {("spark/pca", "large"): "2g"}  # Where Spark's default heap runs out.
 SPARK_JOBS = Path(__file__).parent / "spark/jobs.py"
 
 
@@ -106,7 +107,8 @@ def bundled(name: str, *, size: str = "small", seed: int = 0) -> LiveEngine:
 
     engine: LiveEngine
     if name.startswith("spark/"):
-        engine = Spark(["spark-submit", "--master", "local[*]", str(SPARK_JOBS), *arguments], check=check)
+        heap = ["--driver-memory", _HEAPS[name, size]] if (name, size) in _HEAPS else []
+        engine = Spark(["spark-submit", "--master", "local[*]", *heap, str(SPARK_JOBS), *arguments], check=check)
     else:
         sources = sorted(Path(__file__).with_name("java").glob("*.java"))
         jar = _cached("jobs", sources, lambda folder: build_jar(sources, folder / "jobs.jar")) / "jobs.jar"
