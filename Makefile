@@ -36,3 +36,4 @@ bench: $(READY)
 	$(BIN)/python benchmarks/findings.py
 	$(BIN)/python benchmarks/monitor.py
 	$(BIN)/python benchmarks/classes.py
+	$(BIN)/python benchmarks/colocation.py

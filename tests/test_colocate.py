@@ -27,6 +27,8 @@ from toolkit.engines.plain import Plain
 from toolkit.errors import InputError
 from toolkit.nodes import frequency, local
 from toolkit.nodes.process import stop_processes
+from toolkit.views import widgets
+from toolkit.views.style import PLOT_MIME
 
 two_cores = pytest.mark.skipif(local.cores() < 2, reason="it takes two cores")
 
@@ -266,3 +268,26 @@ def test_real_engines_take_their_knobs_side_by_side(count, monkeypatch):
     assert (spark.cores, spark.settings["spark.driver.memory"]) == (round(local.cores() / 2), "4g")
     assert hadoop.settings["mapreduce.input.fileinputformat.split.maxsize"] == str(8 << 20)
     assert free_properties(engines[0], spark) == []  # What a job's log shows as set is its owner's choice.
+
+
+def test_the_bundled_tables_are_whole_and_no_test_job_is_trained_on():
+    trained = {name for table in tables.pair_tables("training") for name in table.about.jobs}
+    assert trained and not trained & {"spark-linearr", "spark-pca", "spark-svm", "spark-kmeans"}
+    for table in tables.pair_tables():
+        assert len(table.results) == recording.SETTINGS[table.about.use]
+        assert tables.database([table]).edp.iloc[0] == 1
+
+
+def test_the_essay_runs_and_its_widgets_redraw():
+    save(job("<b>a"))
+    assert main(["report", "--notebook", "colocation", "-p", "queue", "queue.csv"]) == 0
+    page = Path("colocation.html").read_text()
+    assert "The plan: " in page and "&lt;b&gt;a, alone" in page
+    recorded, model = tables.pair_tables(), edp_model()
+    controls, output = widgets.explore_pairs(recorded, model).children
+    controls.children[0].index = 1
+    assert output.outputs[0]["data"][PLOT_MIME]["layout"]["title"]["text"].startswith(recorded[1].name)
+    controls, output = widgets.explore_queue(tables.recorded_queue(recorded), model).children
+    controls.children[0].value, controls.children[1].value = "paper", 3
+    bars = output.outputs[0]["data"][PLOT_MIME]["data"]
+    assert {bar["name"]: len(bar["y"]) for bar in bars} == {"shares": 2, "alone": 1}

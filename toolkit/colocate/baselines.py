@@ -68,9 +68,10 @@ def compare(model: EdpModel, table: PairTable, known: Sequence[PairTable]) -> pd
     ]
     apart = {
         "LEO": np.mean([(first + second).edp for first, second in product(*picks)]),
-        "BestConfig": (best_config(table, 0) + best_config(table, 1)).edp,
         APART: table.apart.edp,
     }
+    if table.about.use == "test":  # Only those have the runs for it.
+        apart["BestConfig"] = (best_config(table, 0) + best_config(table, 1)).edp
     whole = pd.Series(shared | apart) / edp[choice(model, table)]
     sharing = pd.Series(table.apart.edp / edp[DEFAULT], list(apart)).reindex(whole.index, fill_value=1)
     return pd.DataFrame({"whole": whole, "co-location": sharing, "tuning": whole / sharing})

@@ -10,7 +10,8 @@ from toolkit.arrays import Floats
 from toolkit.colocate.pairs import Example, Forecast, Pairs, Side, columns
 from toolkit.colocate.solo import SPARK_BLOCK_MB
 
-NOISE, EFFECT = 0.07, 0.2  # Standard deviations, in logarithms: of one run, and of a term's weight before any run.
+# Standard deviations, in logarithms: of one figure, of the machine's speed from run to run, and of a weight's prior.
+NOISE, DRIFT, EFFECT = 0.12, 0.12, 0.1
 BRIEF_SECONDS = 10
 KNOB_TERMS, PARTNER_TERMS = 9, 7
 
@@ -74,7 +75,7 @@ class _Contest:
         (knob_time, knob_energy), (partner_time, partner_energy) = np.split(weights.reshape(2, -1), [KNOB_TERMS], 1)
         alone = [job.seconds * np.exp(job.knob_terms @ knob_time) for job in self._jobs]
         slowed = [
-            own * self._crowding * np.exp(job.partner_terms @ partner_time)
+            own * np.maximum(self._crowding * np.exp(job.partner_terms @ partner_time), 1)
             for job, own in zip(self._jobs, alone, strict=True)
         ]
         overlap, ends, active = np.minimum(*slowed), [], 0
@@ -104,10 +105,12 @@ class ContentionModel:
         pairs, results, defaults = columns(examples)
         tuned, untuned, relative = _Contest(pairs), _Contest(pairs.untuned()), np.isfinite(defaults.joules)
         trust = np.sqrt([example.weight for example in examples]) / NOISE
+        excused = 1 - NOISE / np.sqrt(NOISE**2 + 3 * DRIFT**2)  # Of a miss that all three figures of a run share.
 
         def misses(weights: Floats) -> Floats:
             machine = np.where(relative, np.divide(defaults, untuned.forecast(weights)), 1)
-            return np.append(trust * np.log(machine * tuned.forecast(weights) / results), weights / EFFECT)
+            logs = np.log(machine * tuned.forecast(weights) / results)
+            return np.append(trust * (logs - excused * logs.mean(axis=0)), weights / EFFECT)
 
         self._weights = least_squares(misses, self._weights, loss="soft_l1", f_scale=2, ftol=1e-4).x
 

@@ -12,7 +12,7 @@ from toolkit.colocate.solo import Cost, Known, core_shares
 from toolkit.errors import unknown
 
 POLICIES = ("window", "paper")
-WORTH_SHARING, WORTH_A_CHANGE = 0.02, 0.01  # Shares of the EDP.
+WORTH_SHARING, WORTH_A_CHANGE = 0.02, 0.03  # Shares of the EDP.
 
 
 def ranking(model: EdpModel, pairs: Pairs) -> Floats:

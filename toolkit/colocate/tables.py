@@ -116,9 +116,16 @@ class PairTable:
         return float(np.std(np.log([result.cost.edp for result in self.repeats[DEFAULT]]), ddof=1))
 
     def examples(self) -> list[Example]:
+        """With each job's typical cost alone: a slow first run would make its partner look like a help."""
+        first, second = (
+            msgspec.structs.replace(solo, seconds=runs[OWN].seconds, joules=runs[OWN].joules)
+            for solo, runs in zip(self.solos, self.alone, strict=True)
+        )
         default = self.results[DEFAULT]
         return [
-            Example(self.solos, setting, result, None if setting == DEFAULT else default, len(self.repeats[setting]))
+            Example(
+                (first, second), setting, result, None if setting == DEFAULT else default, len(self.repeats[setting])
+            )
             for setting, result in self.results.items()
         ]
 
