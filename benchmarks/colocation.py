@@ -69,6 +69,8 @@ def recorded() -> list[bool]:
         "EDP above the best recorded: each training pair, left out",
         {t.name: regrets(t, *models(others[t])) for t in training},
     )
+    shared = np.array([table.results[DEFAULT].cost.edp / table.apart.edp for table in training])
+    print(f"Default pair over running apart: {np.exp(np.log(shared).mean()):.2f}; each {np.sort(shared).round(2)}")
     if not tests:
         return [verdict(False, "no test pair has been recorded")]
     ours, mlps = models(training)
