@@ -1,9 +1,12 @@
 """Files and folders that survive a crash, a full disk and a second process."""
 
 import fcntl
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import msgspec
 
 from toolkit.errors import InputError, TunebookError
 
@@ -18,6 +21,18 @@ def write_whole(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, record: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(record)).decode() + "\n")
+
+
+def code_digest(file: str) -> str | None:
+    """Of a job's script or jar. None if that is not a file on this machine."""
+    if not Path(file).is_file():
+        return None
+    with Path(file).open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def cut_torn_line(path: Path) -> None:

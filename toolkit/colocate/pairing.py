@@ -34,12 +34,10 @@ def best_matching(places: Places, savings: dict[Places, float]) -> tuple[float, 
     return best(places)
 
 
-def window_turns(
-    flags: Sequence[bool], savings_of: Callable[[int, Places], Iterable[float]], window: int = WINDOW
-) -> Iterator[Places]:
+def window_turns(flags: Sequence[bool], savings_of: Callable[[int, Places], Iterable[float]]) -> Iterator[Places]:
     """`savings_of` says what a job would save by running with each of some earlier ones.
 
-    1. Find the best matching of the first `window` waiting jobs that may share.
+    1. Find the best matching of the first WINDOW waiting jobs that may share.
     2. Run the first job's turn only, and go to 1. So no job waits for more turns than there were jobs ahead of it.
     """
     outside = (place for place, flag in enumerate(flags) if flag)
@@ -49,7 +47,7 @@ def window_turns(
         if not flag:
             yield (place,)
             continue
-        for new in islice(outside, window - len(inside)):
+        for new in islice(outside, WINDOW - len(inside)):
             savings |= zip(((old, new) for old in inside), savings_of(new, inside) if inside else (), strict=True)
             inside += (new,)
         if inside and inside[0] == place:

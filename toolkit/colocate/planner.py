@@ -8,7 +8,7 @@ from toolkit.arrays import Floats
 from toolkit.colocate.pairing import Places, paper_turns, window_turns
 from toolkit.colocate.pairs import EdpModel, Pairs, Result, Side, stacked
 from toolkit.colocate.setting import PairSetting, Setting
-from toolkit.colocate.solo import Cost, Known, core_shares
+from toolkit.colocate.solo import NOTHING, Known, core_shares
 from toolkit.errors import unknown
 
 POLICIES = ("window", "paper")
@@ -36,7 +36,7 @@ class Planner:
         if self.policy == "paper":
             return paper_turns(flags)
         known = {place: job for place, job in enumerate(jobs) if job}
-        whole = sum((job.solo.cost for job in known.values()), Cost(0, 0))
+        whole = sum((job.solo.cost for job in known.values()), NOTHING)
 
         def savings_of(new: int, others: Places) -> Floats:
             """Each partner's share of the queue's EDP saved, with the best split of the cores."""

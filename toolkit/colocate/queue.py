@@ -18,6 +18,7 @@ from toolkit.engines.live import LiveEngine
 from toolkit.engines.plain import Plain
 from toolkit.engines.spark_command import SparkCommand
 from toolkit.errors import InputError, unknown
+from toolkit.files import code_digest
 from toolkit.logs.secrets import Scrubber
 from toolkit.logs.table import read_rows
 from toolkit.units import MIB
@@ -131,14 +132,7 @@ def read_queue(queue: QueueLike) -> list[QueuedJob]:
 
 def profile_keys() -> Callable[[QueuedJob], str]:
     """Jobs with one key share a profile: one code, and one command or one name and options."""
-    is_program = cache(shutil.which)
-
-    @cache
-    def code(file: str) -> bytes:
-        if not Path(file).is_file():
-            return b""
-        with Path(file).open("rb") as opened:
-            return hashlib.file_digest(opened, "sha256").digest()
+    is_program, code = cache(shutil.which), cache(code_digest)
 
     def key(job: QueuedJob) -> str:
         words, file, arguments = job.words, "", job.words[1:]

@@ -18,7 +18,7 @@ from toolkit.energy.choice import best_meter
 from toolkit.engines.base import Launch
 from toolkit.engines.live import LiveEngine
 from toolkit.errors import InputError, TunebookError
-from toolkit.files import cut_torn_line, held_folder, write_whole
+from toolkit.files import cut_torn_line, held_folder, write_json
 from toolkit.nodes import local
 from toolkit.study.runner import Say
 from toolkit.units import show_seconds
@@ -105,7 +105,7 @@ def record_pair(
             if msgspec.structs.replace(about, recorded=begun.recorded, complete=begun.complete) != begun:
                 raise InputError(f"{folder} was begun with other jobs, or on another machine. Choose another folder.")
             about = begun
-        _describe(folder, about)
+        write_json(folder / ABOUT, about)
         cut_torn_line(folder / TURNS)
         with (folder / TURNS).open("ab", buffering=0) as file:
             turns = tables.read_turns(folder)
@@ -114,9 +114,5 @@ def record_pair(
                 file.write(msgspec.json.encode(turn) + b"\n")
                 who = " + ".join(about.jobs) if turn.alone is None else about.jobs[turn.alone]
                 say(f"turn {len(turns):>2}  {show_seconds(turn.result.cost.seconds):>7}  {who}")
-        _describe(folder, msgspec.structs.replace(about, complete=True))
+        write_json(folder / ABOUT, msgspec.structs.replace(about, complete=True))
     return tables.PairTable(folder)
-
-
-def _describe(folder: Path, about: About) -> None:
-    write_whole(folder / ABOUT, msgspec.json.format(msgspec.json.encode(about)).decode() + "\n")

@@ -8,11 +8,9 @@ import pandas as pd
 from toolkit.colocate.pairs import Result
 from toolkit.colocate.planner import Planner
 from toolkit.colocate.setting import DEFAULT, PairSetting, as_config, core_count
-from toolkit.colocate.solo import Cost, Known
+from toolkit.colocate.solo import NOTHING, Cost, Known
 from toolkit.colocate.together import Outcome
 from toolkit.units import show_seconds
-
-NOTHING = Cost(0, 0)
 
 
 @dataclass(frozen=True)
@@ -31,12 +29,15 @@ class Entry:
         return None if self.known.fits() else "it needs too much of the memory"
 
 
+def show_gain(gain: float) -> str:
+    return f"{abs(gain):.0%} {'less' if gain >= 0 else 'more'} EDP than one after the other"
+
+
 def _against(cost: Cost, apart: Cost | None) -> str:
     text = f"{show_seconds(cost.seconds)} and {cost.joules:,.0f} J"
     if not apart:
         return text
-    gain = 1 - cost.edp / apart.edp
-    return f"{text}, {abs(gain):.0%} {'less' if gain >= 0 else 'more'} EDP than one after the other"
+    return f"{text}, {show_gain(1 - cost.edp / apart.edp)}"
 
 
 @dataclass

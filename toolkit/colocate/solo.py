@@ -34,6 +34,9 @@ class Cost(Struct, frozen=True):
         return Cost(self.seconds + later.seconds, self.joules + later.joules)
 
 
+NOTHING = Cost(0, 0)
+
+
 class Solo(Struct, frozen=True, kw_only=True):
     """The models' inputs. The figures from `busy` to `gc` are between 0 and 1."""
 

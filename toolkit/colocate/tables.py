@@ -130,10 +130,12 @@ class PairTable:
         ]
 
 
-@cache
+_bundled_table = cache(PairTable)
+
+
 def pair_tables(use: Use | None = None) -> list[PairTable]:
     """Those that come with tunebook."""
-    return [PairTable(folder) for folder in sorted(PAIRS.glob("*")) if use in (None, read_about(folder).use)]
+    return [_bundled_table(folder) for folder in sorted(PAIRS.glob("*")) if use in (None, read_about(folder).use)]
 
 
 def recorded_queue(tables: list[PairTable]) -> list[Entry]:

@@ -1,6 +1,5 @@
 """What running a real command takes, whichever engine it starts."""
 
-import hashlib
 import os
 import shlex
 import shutil
@@ -15,6 +14,7 @@ from toolkit.engines import failure
 from toolkit.engines.base import Engine, Launch
 from toolkit.engines.run import Run
 from toolkit.errors import InputError
+from toolkit.files import code_digest
 from toolkit.knob import as_text
 from toolkit.logs.configs import modern_name
 from toolkit.logs.secrets import Scrubber
@@ -142,9 +142,8 @@ class LiveEngine(Engine):
 
     def identity(self) -> dict[str, Any]:
         identity = {"command": shlex.join(self._shown)}
-        if Path(self.parsed.file).is_file():
-            with Path(self.parsed.file).open("rb") as file:
-                identity["code"] = hashlib.file_digest(file, "sha256").hexdigest()
+        if digest := code_digest(self.parsed.file):
+            identity["code"] = digest
         return identity
 
     def check_space(self, space: Space) -> None:

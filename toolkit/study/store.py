@@ -14,7 +14,7 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from toolkit.engines.base import Launch
 from toolkit.engines.run import ENERGY_COLUMNS, energy_columns
 from toolkit.errors import InputError, TunebookError
-from toolkit.files import cut_torn_line, held_folder, write_whole
+from toolkit.files import cut_torn_line, held_folder, write_json
 from toolkit.logs.configs import modern_name
 from toolkit.space import Config, Space
 from toolkit.study.records import FORMAT, Header, Plan, Record, Role, Verdict
@@ -76,7 +76,7 @@ class Study:
                 _read_header(folder)
             _open_journal(folder / JOURNAL)
             if not (folder / HEADER).exists():
-                _write_header(folder, header)
+                write_json(folder / HEADER, header)
             study = cls(folder)
             study._expect(header)
             yield study
@@ -95,7 +95,7 @@ class Study:
         if differing:
             first_launch = len(self._launches.get_trials(deepcopy=False))
             self.header = msgspec.structs.replace(header, id=self.header.id, first_launch=first_launch)
-            _write_header(self.folder, self.header)
+            write_json(self.folder / HEADER, self.header)
             # An unfinished launch stays until it has been cleaned up after.
             self.records = [record for record in self.records if not record.run]
 
@@ -187,10 +187,6 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({self.folder.name!r}: {self.verdict.summary if self.verdict else 'not finished'})"
-
-
-def _write_header(folder: Path, header: Header) -> None:
-    write_whole(folder / HEADER, msgspec.json.format(msgspec.json.encode(header)).decode() + "\n")
 
 
 def _open_journal(path: Path) -> None:

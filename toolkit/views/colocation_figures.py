@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from toolkit.arrays import Floats
 from toolkit.colocate.baselines import choice
 from toolkit.colocate.pairs import EdpModel, Pairs
-from toolkit.colocate.schedule import Entry, Schedule, Turn
+from toolkit.colocate.schedule import Entry, Schedule, Turn, show_gain
 from toolkit.colocate.setting import DEFAULT
 from toolkit.colocate.tables import PairTable
 from toolkit.views.style import BLUE, GREEN, GREY, ORANGE, RED, figure, plain
@@ -104,7 +104,7 @@ def gantt(turns: Sequence[Turn]) -> go.Figure:
                 bars.append((plain(entry.name), start, seconds, plain(knobs), len(turn.entries)))
             start += turn.predicted.cost.seconds
     gain = Schedule(list(turns), "").gain() or 0
-    title = f"The plan: {abs(gain):.0%} {'less' if gain >= 0 else 'more'} EDP than one after the other (modelled)"
+    title = f"The plan: {show_gain(gain)} (modelled)"
     chart = figure(title, "predicted time (s)", "", height=170 + 26 * len(bars))
     for count, name, colour in ((2, "shares", BLUE), (1, "alone", GREY)):
         if own := [bar for bar in bars if bar[-1] == count]:
