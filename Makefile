@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint lab bench
+.PHONY: setup demo test test-cluster lint lab bench
 
 setup: $(READY)
 
@@ -20,6 +20,14 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest
 
+test-cluster: $(READY) .venv/hadoop-jars
+	tests/cluster/isolated.sh $(BIN)/pytest --timeout 600 tests/cluster
+
+.venv/hadoop-jars: tests/cluster/pom.xml | $(READY)
+	rm -rf $@ $@.draft
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$@.draft
+	mv $@.draft $@
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -36,4 +44,5 @@ bench: $(READY)
 	$(BIN)/python benchmarks/findings.py
 	$(BIN)/python benchmarks/monitor.py
 	$(BIN)/python benchmarks/classes.py
+	$(BIN)/python benchmarks/nightly.py
 	$(BIN)/python benchmarks/colocation.py

@@ -34,6 +34,15 @@ def jar(tmp_path_factory):
     return str(path)
 
 
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """For the tests in cluster/. Each starts the daemons that it needs, and they stay up for the next."""
+    from daemons import Cluster
+
+    yield (cluster := Cluster(tmp_path_factory.mktemp("cluster")))
+    cluster.kill(*cluster.running)
+
+
 @pytest.fixture
 def count(jar):
     """Makes the command of a small real MapReduce job."""

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from toolkit.energy.choice import best_meter as best_meter
     from toolkit.energy.measuring import measure as measure
     from toolkit.energy.model import PowerModel as PowerModel
+    from toolkit.engines.cluster.fetch import fetch_log as fetch_log
     from toolkit.engines.presets import gunther_space as gunther_space
     from toolkit.engines.replay import Replay as Replay
     from toolkit.engines.run import Run as Run
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from toolkit.space import Space as Space
     from toolkit.study.api import tune as tune
     from toolkit.study.calibration import calibrate as calibrate
+    from toolkit.study.nightly import run_once as run_once
     from toolkit.study.recording import record as record
     from toolkit.study.store import Study as Study
     from toolkit.views.report import write_report as write_report
@@ -61,6 +63,7 @@ _HOMES = {
     "calibrate": "study.calibration",
     "compare": "classify.compare",
     "diagnose": "classify.diagnosis",
+    "fetch_log": "engines.cluster.fetch",
     "gunther_class": "classify.gunther",
     "gunther_space": "engines.presets",
     "job_table": "classify.survey",
@@ -74,6 +77,7 @@ _HOMES = {
     "read_power": "logs.power",
     "read_profile": "classify.profile",
     "record": "study.recording",
+    "run_once": "study.nightly",
     "run_queue": "colocate.api",
     "scaling": "classify.scaling",
     "tune": "study.api",

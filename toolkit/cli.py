@@ -6,17 +6,22 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import toolkit
 from toolkit.errors import InputError, TunebookError
 
+_METER = ("watts_command", "watts_log", "power_model", "idle_watts", "nodes", "ssh")
 
-def _job(command: list[str], job: str | None, size: str, replay: str | None = None) -> Any:
+
+def _job(command: list[str], job: str | None, size: str, cluster: str | None, replay: str | None = None) -> Any:
     if sum(map(bool, (command, job, replay))) != 1:
         raise InputError("Give one job: your command after `--`, or --job NAME, or to tune, --replay TABLE.")
-    return toolkit.bundled(job, size=size) if job else toolkit.Replay(replay) if replay else command
+    if cluster and not job:
+        raise InputError("--cluster goes with --job. Your own command names its cluster itself.")
+    return toolkit.bundled(job, size=size, cluster=cluster) if job else toolkit.Replay(replay) if replay else command
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -25,20 +30,27 @@ def _given(options: dict[str, Any]) -> dict[str, Any]:
 
 def _with_meter(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, with a `meter` in place of those that describe one."""
-    meter = _given({name: options.pop(name) for name in ("watts_command", "watts_log", "power_model", "idle_watts")})
+    meter = _given({name: options.pop(name) for name in _METER})
     return _given(options) | ({"meter": toolkit.best_meter(**meter)} if meter else {})
 
 
-def _tune(
-    *, command: list[str], job: str | None, size: str, replay: str | None, no_report: bool, **options: Any
-) -> None:
-    study = toolkit.tune(_job(command, job, size, replay), **_with_meter(options))
+def _tune(*, no_report: bool, **options: Any) -> None:
+    job = _job(*(options.pop(name) for name in ("command", "job", "size", "cluster", "replay")))
+    study = toolkit.tune(job, **_with_meter(options))
     if not no_report:
         print(f"Report: {toolkit.write_report(study)}")
 
 
-def _record(*, command: list[str], job: str | None, size: str, **options: Any) -> None:
-    print(f"Table: {toolkit.record(_job(command, job, size), **_with_meter(options))}")
+def _record(**options: Any) -> None:
+    job = _job(*(options.pop(name) for name in ("command", "job", "size", "cluster")))
+    print(f"Table: {toolkit.record(job, **_with_meter(options))}")
+
+
+def _run(*, command: list[str], **options: Any) -> int:
+    meter = _given({name: options.pop(name) for name in _METER})
+    return int(
+        toolkit.run_once(command, meter=partial(toolkit.best_meter, **meter) if meter else None, **_given(options))
+    )
 
 
 def _report(*, study: str | None, notebook: str, output: str | None, parameter: list[tuple[str, str]]) -> None:
@@ -54,16 +66,17 @@ def _report(*, study: str | None, notebook: str, output: str | None, parameter: 
         print(render(notebook, Path(output or f"{name}.html"), parameters, title=f"tunebook: {name}"))
 
 
-def _inspect(*, threshold: str, report: str | None, **options: Any) -> int:
+def _inspect(*, threshold: str, report: str | None, server: str | None, **options: Any) -> int:
     from toolkit.knob import from_text
-    from toolkit.views.inspection import inspect
+    from toolkit.views.inspection import inspect, local_copies
 
-    status, notebook, parameters = inspect(threshold=from_text(threshold), **options)
-    if report:
-        from toolkit.views.report import render
+    with local_copies({name: options[name] for name in ("path", "compare")}, server) as paths:
+        status, notebook, parameters = inspect(threshold=from_text(threshold), **options | paths)
+        if report:
+            from toolkit.views.report import render
 
-        render(notebook, Path(report), parameters, title=f"tunebook: {Path(options['path']).name}")
-        print(f"Report: {report}", file=sys.stderr)
+            render(notebook, Path(report), parameters, title=f"tunebook: {Path(options['path']).name}")
+            print(f"Report: {report}", file=sys.stderr)
     return status
 
 
@@ -136,12 +149,17 @@ def _hadoop(*, words: list[str]) -> None:
         raise InputError("Expected `tunebook hadoop classpath` or `tunebook hadoop jar JAR [CLASS] ARGUMENTS`.")
 
 
-def _add_meter_options(parser: argparse.ArgumentParser) -> None:
+def _add_meter_options(parser: argparse.ArgumentParser, *, cluster: bool = True) -> None:
     meter = parser.add_argument_group("energy (default: RAPL where it can be read, else modelled from CPU use)")
     meter.add_argument("--watts-command", metavar="COMMAND", help="prints watts, once or line after line")
     meter.add_argument("--watts-log", metavar="FILE", help="a growing CSV of times and watts, or of Watts Up's frames")
     meter.add_argument("--power-model", metavar="FILE", help="from `tunebook calibrate`")
     meter.add_argument("--idle-watts", type=float, metavar="W", help="(default: read before the first run)")
+    if not cluster:
+        parser.set_defaults(nodes=None, ssh=None)
+        return
+    meter.add_argument("--nodes", metavar="HOSTS", help="meter these workers over ssh instead, as in node1,node2")
+    meter.add_argument("--ssh", metavar="COMMAND", help="that reaches them, with any options (default: ssh)")
 
 
 def _add_job_options(parser: argparse.ArgumentParser) -> None:
@@ -151,6 +169,7 @@ def _add_job_options(parser: argparse.ArgumentParser) -> None:
     )
     job.add_argument("--job", metavar="NAME", help="a bundled job instead; see `tunebook jobs`")
     job.add_argument("--size", default="small", help="of a bundled job: tiny, brief, small (default) or large")
+    job.add_argument("--cluster", help="runs a bundled job there: yarn, or spark://HOST:PORT")
     job.add_argument("--space", metavar="FILE", help="a TOML file of knobs, or gunther (default: fits the job)")
     safety = parser.add_argument_group("safety")
     safety.add_argument("--safe-to-rerun", action="store_true", help="accept a command that has no {trial}")
@@ -174,7 +193,19 @@ def _add_tune_options(tune: argparse.ArgumentParser) -> None:
     search.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
     search.add_argument("--pairs", type=int, metavar="N", help="pairs of confirmation runs (default: 6)")
     search.add_argument("--no-report", action="store_true", help="do not write report.html")
-    goal = tune.add_argument_group("the goal")
+    _add_goal_options(tune)
+
+
+def _add_run_options(run: argparse.ArgumentParser) -> None:
+    run.add_argument("command", nargs="*", help="after --: spark-submit ... or hadoop jar ..., as it runs today")
+    run.add_argument("--study", required=True, metavar="FOLDER", help="where to keep what it learns")
+    run.add_argument("--space", metavar="FILE", help="a TOML file of knobs (default: fits the job)")
+    _add_goal_options(run)
+    _add_meter_options(run)
+
+
+def _add_goal_options(parser: argparse.ArgumentParser) -> None:
+    goal = parser.add_argument_group("the goal")
     goal.add_argument("--objective", help="time (default), cost, energy, edp or ed2p")
     goal.add_argument("--deadline", metavar="DURATION", help="a slower configuration cannot win")
     goal.add_argument("--core-price", type=float, metavar="PRICE", help="of one core for an hour")
@@ -198,7 +229,7 @@ def _add_colocate_options(colocate: argparse.ArgumentParser) -> None:
     colocate.add_argument("--policy", help="window (default), or paper for A+ Tuning's Algorithm 1")
     colocate.add_argument("--model", help="contention (default), or mlp for A+ Tuning's")
     colocate.add_argument("--frequency", action="store_true", help="may lower the whole machine's, through cpufreq")
-    _add_meter_options(colocate)
+    _add_meter_options(colocate, cluster=False)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -212,6 +243,7 @@ def _parser() -> argparse.ArgumentParser:
 
     inspect = add("inspect", _inspect, "say what is slow in a job's log, and what to try")
     inspect.add_argument("path", help="an event log, job history, console text, settings file, zip or folder")
+    inspect.add_argument("--server", metavar="ADDRESS", help="a history server; the path is then an application's id")
     inspect.add_argument("--compare", metavar="PATH", help="a later run's log: what changed, and where the time went")
     inspect.add_argument("--executors", type=int, nargs="+", metavar="N", help="estimate the time at these counts")
     inspect.add_argument("--threshold", default="0.5", help="of Gunther's classes; auto finds it by clustering")
@@ -219,6 +251,7 @@ def _parser() -> argparse.ArgumentParser:
     inspect.add_argument("--csv", metavar="FILE", help="write a row for each job")
     inspect.add_argument("--report", metavar="FILE", help="write an HTML report")
     _add_tune_options(add("tune", _tune, "find a better configuration for a job, and confirm the gain"))
+    _add_run_options(add("run", _run, "run a job exactly once, as cron would, and take one careful step with it"))
     _add_record_options(add("record", _record, "run a job at many configurations, and keep a table to replay"))
     report = add("report", _report, "write a study's report, or run any notebook, into one HTML file")
     report.add_argument("study", nargs="?", help="the study's folder")

@@ -12,6 +12,10 @@ class InputError(TunebookError, ValueError):
     """A command, file or argument is not acceptable."""
 
 
+class ClusterError(TunebookError):
+    """The cluster, or the way to it, is at fault."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among `known`."""
     names = sorted(known)

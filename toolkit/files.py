@@ -13,6 +13,11 @@ from toolkit.errors import InputError, TunebookError
 LOCK = ".lock"
 
 
+def text_lines(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        yield from file
+
+
 def write_whole(path: Path, text: str) -> None:
     """The old file stays if the new one cannot be written to its end."""
     draft = path.with_name(f".{path.name}.draft")

@@ -39,6 +39,7 @@ public class Count extends Configured implements Tool {
   public int run(String[] args) throws Exception {
     String quirk = args.length > 2 ? args[2] : "";
     Job job = Job.getInstance(getConf());
+    job.setJarByClass(Count.class);
     job.setMapperClass(Ones.class);
     job.setReducerClass(LongSumReducer.class);
     job.setOutputKeyClass(Text.class);

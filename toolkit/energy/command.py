@@ -35,21 +35,27 @@ def line_watts(line: str) -> float | None:
     return float(found[0][0].replace(",", ".")) * WATT_PREFIXES[found[0][1].lower()] if found else None
 
 
-class CommandMeter(PolledMeter):
-    """`command` prints the watts and ends, or prints them line after line. No shell runs it.
+def split_command(command: str | Sequence[str]) -> list[str]:
+    try:
+        return shlex.split(command) if isinstance(command, str) else list(command)
+    except ValueError as error:
+        raise InputError(f"The watts command cannot be split into words: {error}.") from None
 
-    It may hold a password, so only the program's name is ever shown or stored.
-    """
+
+def command_name(words: Sequence[str]) -> str:
+    """It may hold a password, so only the program's name is ever shown or stored."""
+    return f"the command `{Path(words[0]).name}`"
+
+
+class CommandMeter(PolledMeter):
+    """`command` prints the watts and ends, or prints them line after line. No shell runs it."""
 
     def __init__(self, command: str | Sequence[str], *, idle_watts: float | None = None) -> None:
         super().__init__(idle_watts=idle_watts)
-        try:
-            self._words = shlex.split(command) if isinstance(command, str) else list(command)
-        except ValueError as error:
-            raise InputError(f"The watts command cannot be split into words: {error}.") from None
+        self._words = split_command(command)
         if not self._words or not shutil.which(self._words[0]):
             raise InputError("The watts command must start with a program that exists. For a pipe, use: sh -c '...'")
-        self.by = f"the command `{Path(self._words[0]).name}`"
+        self.by = command_name(self._words)
         self._child: subprocess.Popen[bytes] | None = None
 
     def _poll(self) -> None:

@@ -4,8 +4,8 @@ import os
 import shlex
 import shutil
 import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -15,6 +15,7 @@ import msgspec
 from toolkit.energy.choice import best_meter
 from toolkit.energy.meter import Energy, Meter
 from toolkit.errors import InputError
+from toolkit.nodes.foreground import passing_signals, send, shell_status
 from toolkit.nodes.monitor import Monitor
 from toolkit.nodes.usage import Usage
 from toolkit.units import show_bytes, show_seconds
@@ -39,6 +40,7 @@ class Measurement:
             "problem": energy.problem,
             "exit_status": self.exit_status,
             "watts": energy.watts,
+            "workers": msgspec.to_builtins(energy.workers),
             "usage": msgspec.to_builtins(self.usage),
         }
 
@@ -50,6 +52,8 @@ class Measurement:
             "disk": f"{show_bytes(usage.read_bytes)} read, {show_bytes(usage.written_bytes)} written",
             "IPC": usage.ipc and f"{usage.ipc:.2f}",
             "LLC MPKI": usage.llc_mpki and f"{usage.llc_mpki:.2f}",
+            "workers": (workers := energy.workers)
+            and f"{sum(workers.cpu) / len(workers.cpu):.0%} busy, {show_bytes(workers.peak_memory_bytes)} at the peak",
             "energy": energy.problem or f"{energy.joules:,.1f} J, {energy.origin}",
         }
         if (active := energy.active_joules(usage.seconds)) is not None:
@@ -57,28 +61,6 @@ class Measurement:
         if energy.joules:
             lines["EDP"] = f"{energy.delay_product(usage.seconds):,.1f} J s, {energy.source}"
         return "\n".join(f"{name:9}{text}" for name, text in lines.items() if text)
-
-
-def _send(monitor: Monitor, number: int) -> None:
-    if monitor.exit_status is None:
-        with suppress(ProcessLookupError):
-            os.kill(monitor.pid, number)
-
-
-@contextmanager
-def _passing_signals(monitor: Monitor) -> Iterator[None]:
-    """A terminal sends Ctrl-C to the command itself, and a second one would cut its clean-up short."""
-
-    def relay(number: int, frame: object) -> None:
-        if number != signal.SIGINT or not any(map(os.isatty, (0, 1, 2))):
-            _send(monitor, number)
-
-    earlier = {number: signal.signal(number, relay) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def measure(
@@ -95,9 +77,8 @@ def measure(
     with (meter or best_meter()).running() as read_energy:
         monitor = Monitor(words, stdout=stdout, close_fds=False)
         try:
-            with _passing_signals(monitor) if pass_signals else nullcontext():
+            with passing_signals(monitor) if pass_signals else nullcontext():
                 usage = monitor.usage()
         finally:
-            _send(monitor, signal.SIGTERM)
-        status = monitor.exit_status or 0
-        return Measurement(128 - status if status < 0 else status, usage, read_energy(usage))
+            send(monitor, signal.SIGTERM)
+        return Measurement(shell_status(monitor), usage, read_energy(usage))

@@ -1,13 +1,14 @@
 """A run's energy, and the interface of all that can tell it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
 from msgspec import Struct
 
-from toolkit.nodes.usage import Usage
+from toolkit.nodes.node import Node
+from toolkit.nodes.usage import NodeUsage, Usage
 
 type Source = Literal["measured", "modelled"]
 
@@ -20,6 +21,7 @@ class Energy(Struct, kw_only=True, omit_defaults=True):
     joules: float | None = None
     idle_watts: float | None = None
     watts: list[float] = []  # The mean in each of the steps of `Usage.cpu`.
+    workers: NodeUsage | None = None  # Summed, if the energy is a cluster's and its workers were sampled.
     problem: str | None = None
 
     @property
@@ -41,6 +43,7 @@ class Energy(Struct, kw_only=True, omit_defaults=True):
 class Meter(ABC):
     source: Source
     by: str
+    nodes: Sequence[Node] = ()  # The machines that it covers, if not this one.
 
     @property
     def origin(self) -> str:

@@ -45,10 +45,14 @@ class PowerModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def published(cls, family: str | None = None, vcpus: int | None = None) -> Self:
         """By default for this machine's processor, and the cores that this process may use."""
-        family, listed = (family, True) if family else processor_family()
+        family, listed = (family, True) if family else processor_family(local.processor())
+        return cls.for_family(family, listed, vcpus or local.cores())
+
+    @classmethod
+    def for_family(cls, family: str, listed: bool, vcpus: int) -> Self:
         if family not in WATTS_PER_VCPU:
             raise unknown("processor family", family, WATTS_PER_VCPU)
-        idle, full = (watts * (vcpus or local.cores()) for watts in WATTS_PER_VCPU[family])
+        idle, full = (watts * vcpus for watts in WATTS_PER_VCPU[family])
         return cls(idle, full, f"the published watts of {family}" + ("" if listed else ", not of this processor"))
 
     @classmethod

@@ -1,6 +1,6 @@
 """Idle and full-load watts for each virtual CPU, published by Cloud Carbon Footprint from SPECpower results."""
 
-from toolkit.nodes import local
+from collections.abc import Mapping
 
 WATTS_PER_VCPU = {
     "Sandy Bridge": (2.17, 8.58),
@@ -26,9 +26,8 @@ _INTEL_MODELS = {
 _NEOVERSE_N1 = "0xd0c"
 
 
-def processor_family() -> tuple[str, bool]:
-    """This machine's family and True; or, where none is published for it, its maker's newest and False."""
-    info = local.processor()
+def processor_family(info: Mapping[str, str]) -> tuple[str, bool]:
+    """A core's family and True; or, where none is published for it, its maker's newest and False."""
     family, model, stepping = (
         int(info[k]) if info.get(k, "").isdecimal() else 0 for k in ("cpu family", "model", "stepping")
     )

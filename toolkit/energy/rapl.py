@@ -1,16 +1,26 @@
 """The energy counters of Intel's and AMD's processors, through Linux's powercap files."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from toolkit.energy.sampled import PolledMeter, Readings
+from toolkit.energy.sampled import PolledMeter, Readings, within_run
 from toolkit.errors import TunebookError
 from toolkit.nodes.usage import Usage
 
 POWERCAP = Path("/sys/class/powercap")
+ZONES = "intel-rapl:*"
 _PERIOD_SECONDS = 0.2
+
+
+def counts(zone_name: str) -> bool:
+    """Every package and its DRAM do. The core, psys and mmio zones count the same energy again."""
+    return zone_name.startswith(("package", "dram"))
+
+
+def joules(before: Sequence[float], after: Sequence[float], ranges: Sequence[int]) -> float:
+    """A counter starts again from 0 at the end of its range."""
+    return sum((new - old) % most for old, new, most in zip(before, after, ranges, strict=True)) / 1e6
 
 
 def _number(file: Path) -> int:
@@ -18,15 +28,13 @@ def _number(file: Path) -> int:
 
 
 class RaplMeter(PolledMeter):
-    """Every package and its DRAM. The core, psys and mmio zones count the same energy again."""
-
     by = "RAPL"
 
     def __init__(self, root: Path | None = None, *, idle_watts: float | None = None) -> None:
         """Raises TunebookError, with the way out, where RAPL cannot be used."""
         super().__init__(idle_watts=idle_watts)
-        zones = sorted((root or POWERCAP).glob("intel-rapl:*"))
-        self._zones = [zone for zone in zones if (zone / "name").read_text().startswith(("package", "dram"))]
+        zones = sorted((root or POWERCAP).glob(ZONES))
+        self._zones = [zone for zone in zones if counts((zone / "name").read_text())]
         if not self._zones:
             raise TunebookError("This machine has no RAPL. It takes an Intel or AMD processor, and no virtual machine.")
         try:
@@ -46,18 +54,11 @@ class RaplMeter(PolledMeter):
         then, before, stopped = time.time(), self._counts(), False
         while not stopped:
             stopped = self._stop.wait(_PERIOD_SECONDS)
-            now, counts = time.time(), self._counts()
-            # A counter starts again from 0 at the end of its range.
-            microjoules = sum((new - old) % most for new, old, most in zip(counts, before, self._ranges, strict=True))
-            if microjoules:  # Else the counters have not moved yet, or have stalled, which shows as a gap.
-                watts = microjoules / 1e6 / (now - then)
+            now, after = time.time(), self._counts()
+            # Counters that have not moved yet are waited for. If they have stalled, that shows as a gap.
+            if watts := joules(before, after, self._ranges) / (now - then):
                 self._taken += [(then, watts), (now, watts)]
-                then, before = now, counts
+                then, before = now, after
 
     def _readings(self, usage: Usage) -> Readings:
-        """Each mean holds for its whole period, so the periods that cross the run's ends are cut there."""
-        periods = super()._readings(usage).reshape(-1, 2, 2)
-        began, ended = usage.began + 1e-6, usage.began + usage.seconds - 1e-6
-        crossing = (periods[:, 1, 0] > began) & (periods[:, 0, 0] < ended)
-        periods[crossing, :, 0] = np.clip(periods[crossing, :, 0], began, ended)
-        return periods.reshape(-1, 2)
+        return within_run(super()._readings(usage), usage)

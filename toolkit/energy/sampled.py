@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from toolkit.energy.meter import Energy, Meter
+from toolkit.energy.meter import Energy, Meter, Source
 from toolkit.errors import TunebookError
 from toolkit.nodes.monitor import node_cpu_seconds
 from toolkit.nodes.usage import Usage
@@ -35,10 +35,19 @@ def step_watts(readings: Readings, usage: Usage, max_gap_seconds: float) -> list
     return [float(mean) for mean in np.diff(np.interp(edges, times, joules)) / np.diff(edges)]
 
 
+def within_run(readings: Readings, usage: Usage) -> Readings:
+    """Of means that each hold from one row to the next: the periods that cross the run's ends are cut there."""
+    periods = readings.reshape(-1, 2, 2)
+    began, ended = usage.began + 1e-6, usage.began + usage.seconds - 1e-6
+    crossing = (periods[:, 1, 0] > began) & (periods[:, 0, 0] < ended)
+    periods[crossing, :, 0] = np.clip(periods[crossing, :, 0], began, ended)
+    return periods.reshape(-1, 2)
+
+
 class SampledMeter(Meter):
     """With no `idle_watts`, they are the last reading before the first run that finds the machine quiet."""
 
-    source = "measured"
+    source: Source = "measured"
     max_gap_seconds = MAX_GAP_SECONDS
 
     def __init__(self, *, idle_watts: float | None = None) -> None:
@@ -48,12 +57,15 @@ class SampledMeter(Meter):
     def _readings(self, usage: Usage) -> Readings:
         """Raises TunebookError if the meter has failed."""
 
+    def _find_quiet(self) -> None:
+        before = node_cpu_seconds()
+        time.sleep(IDLE_SECONDS)
+        self._quiet = node_cpu_seconds() - before < IDLE_CPU * IDLE_SECONDS
+
     @contextmanager
     def running(self) -> Iterator[Callable[[Usage], Energy]]:
         if self.idle_watts is None:
-            before = node_cpu_seconds()
-            time.sleep(IDLE_SECONDS)
-            self._quiet = node_cpu_seconds() - before < IDLE_CPU * IDLE_SECONDS
+            self._find_quiet()
         yield self.read
 
     def read(self, usage: Usage) -> Energy:

@@ -9,6 +9,7 @@ from typing import Any
 from toolkit.engines.run import Run
 from toolkit.knob import Value
 from toolkit.logs.job_log import JobLog
+from toolkit.nodes.foreground import Foreground
 from toolkit.space import Config, Space
 
 
@@ -20,6 +21,8 @@ class Launch:
     folder: Path | None = None
     logs: list[JobLog] = field(default_factory=list)
     cpus: tuple[int, ...] = ()  # The only ones that it may use, if any are named.
+    may_wait: bool = True  # Whether time in a cluster's queue can be told apart, and is kept out of the cap.
+    foreground: Foreground | None = None  # Marks the job's real run, which is never stopped and keeps its own logs.
 
 
 class Engine(ABC):
@@ -60,6 +63,14 @@ class Engine(ABC):
     def objection(self, knob: str, baseline: Run) -> str | None:
         """Why `knob` must stay out of the search, if it must."""
         return None
+
+    def refusal(self, config: Config) -> str | None:
+        """Why the cluster would keep the job waiting for ever with `config`, if it would."""
+        return None
+
+    def fitted(self, space: Space, baseline: Run) -> Space:
+        """The user's space, as it applies to where the job runs."""
+        return space
 
     def check_space(self, space: Space) -> None:  # noqa: B027
         """Raises if this job cannot be tuned over `space`."""

@@ -2,33 +2,41 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from toolkit.engines import presets, runtime
 from toolkit.engines.base import Launch
+from toolkit.engines.cluster.fetch import Patience, fetch_history
+from toolkit.engines.cluster.hadoop import Hadoop
+from toolkit.engines.cluster.manager import Limits, Manager
+from toolkit.engines.cluster.yarn import Yarn, with_tag
 from toolkit.engines.hadoop_command import HadoopCommand
-from toolkit.engines.live import RETURNED_EARLY, LiveEngine, as_settings, text_lines
+from toolkit.engines.live import RETURNED_EARLY, LiveEngine, as_settings
+from toolkit.engines.mapreduce_results import finished, heap_bytes, ineffective, measure
 from toolkit.engines.presets import MAP_SLOTS, REDUCE_SLOTS, REDUCES
 from toolkit.engines.run import Run
 from toolkit.errors import InputError
+from toolkit.files import text_lines
 from toolkit.knob import Value
 from toolkit.logs.configs import format_xml, modern_name, read_xml
 from toolkit.logs.hadoop_console import read_console
 from toolkit.logs.job_log import JobLog
-from toolkit.nodes import local
+from toolkit.logs.read import unscrubbed
 from toolkit.nodes.process import Ended
 from toolkit.space import Config, Space
-from toolkit.units import GIB, MIB, size_bytes
+from toolkit.units import MIB
 
+FRAMEWORK, _TAGS = "mapreduce.framework.name", "mapreduce.job.tags"
 _UNLISTED_DEFAULTS = {MAP_SLOTS: "1", REDUCE_SLOTS: "1"}  # mapred-default.xml does not list these.
-_TUNABLE = ("mapreduce.", "io.", "dfs.", "yarn.app.")
+_TUNABLE = ("mapreduce.", "io.", "dfs.", "yarn.app.", presets.CHILD_OPTIONS)
 _SHUFFLE = (
     REDUCES,
     REDUCE_SLOTS,
+    presets.REDUCE_LIMIT,
     "mapreduce.task.io.sort.",
     "mapreduce.map.output.",
     "mapreduce.map.sort.",
@@ -38,10 +46,8 @@ _SHUFFLE = (
 _CONTAINERS = re.compile(r"mapreduce\.(map|reduce)\.(memory\.mb|cpu\.vcores|java\.opts)|mapreduce\.job\.running\..*")
 
 
-def _heap_bytes() -> float:
-    """The local runner's one heap. A JVM takes a quarter of the memory unless it is told otherwise."""
-    limits = [size_bytes(option[4:]) for option in runtime.hadoop_java_options() if option.startswith("-Xmx")]
-    return (limits and limits[-1]) or local.memory_bytes() / 4
+def _printed(scratch: Path) -> list[JobLog]:
+    return [job for job in read_console(text_lines(scratch / "output.log"), "output.log") if job.id]
 
 
 class MapReduce(LiveEngine):
@@ -60,15 +66,33 @@ class MapReduce(LiveEngine):
         self._launcher = parsed.launcher
         self._program = runtime.users_program(parsed.program, "HADOOP_HOME")
         self._built_in = None if self._program else runtime.own_hadoop(runtime.hadoop_java_options())
+        self._hadoop, self._patience, self._takes_options = Hadoop(parsed.program), Patience(), bool(check)
 
-    def _prepare(self, settings: Mapping[str, str], scratch: Path) -> tuple[list[str], dict[str, str]]:
+    @cached_property
+    def manager(self) -> Manager | None:
+        own = self.parsed.settings()
+        return Yarn(self._hadoop) if self._program and own.get(FRAMEWORK, self._site(FRAMEWORK)) == "yarn" else None
+
+    def _site(self, name: str) -> str:
+        return self._hadoop.setting(name) if self._program else ""
+
+    def own_command(self) -> tuple[list[str], dict[str, str]]:
+        launcher = self._built_in or [str(self._program), *self._launcher[1:]]
+        return [*launcher, *self.parsed.with_settings({})[len(self._launcher) :]], {}
+
+    def _prepare(self, settings: Mapping[str, str], scratch: Path, launch: Launch) -> tuple[list[str], dict[str, str]]:
+        own = self.parsed.settings()
+        # Until a job has shown that it takes -D, it might take one for a path.
+        if self.manager and (settings or own or self._takes_options):
+            settings = {**settings, _TAGS: with_tag(own.get(_TAGS, self._site(_TAGS)), launch.id)}
         job = self.parsed.with_settings(settings)[len(self._launcher) :]
-        # As JVM properties these reach a job that takes no -D, and no cluster sees them.
+        # As JVM properties these reach a job that takes no -D.
         places = [f"-Dhadoop.tmp.dir={scratch}", f"-Djava.io.tmpdir={scratch}"]
         if self._built_in:
             return [self._built_in[0], *places, *self._built_in[1:], *job], {}
+        stays = self.manager or (launch.foreground and self._site("hadoop.tmp.dir"))
         options = " ".join([os.environ.get("HADOOP_CLIENT_OPTS", ""), *places])
-        return [str(self._program), *self._launcher[1:], *job], {"HADOOP_CLIENT_OPTS": options}
+        return [str(self._program), *self._launcher[1:], *job], {} if stays else {"HADOOP_CLIENT_OPTS": options}
 
     def _watch(self, scratch: Path) -> None:
         """The local runner deletes a job's configuration at its end. A link keeps it, however little is written yet."""
@@ -76,30 +100,67 @@ class MapReduce(LiveEngine):
             with suppress(FileExistsError, FileNotFoundError):
                 (scratch / file.name).hardlink_to(file)
 
+    def _waited(self, scratch: Path, launch: Launch, seconds: float) -> float | None:
+        jobs = _printed(scratch)
+        waiting = not jobs or any(job.status == "incomplete" and job.queued_seconds is None for job in jobs)
+        return None if waiting else sum(job.queued_seconds or 0 for job in jobs)
+
+    def _history(self, printed: JobLog, scratch: Path) -> JobLog:
+        """It has the settings, the tasks and exact times. Failing that, what the client printed must do."""
+        (folder := scratch / str(printed.id)).mkdir(exist_ok=True)
+        fetch = partial(fetch_history, self._hadoop, str(printed.id), folder)
+        if printed.status == "succeeded":
+            self._patience(fetch)
+        elif printed.status != "incomplete":
+            fetch()
+        job = next((job for job in unscrubbed(folder) if isinstance(job, JobLog)), printed)
+        job.status, job.counters, job.input_files = printed.status, job.counters | printed.counters, printed.input_files
+        return job
+
     def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
-        jobs = [job for job in read_console(text_lines(scratch / "output.log"), "output.log") if job.id]
+        jobs = _printed(scratch)
+        if self.manager and ended.exit_status is not None:
+            jobs = [job if str(job.id).startswith("job_local") else self._history(job, scratch) for job in jobs]
         for job in jobs:
             with suppress(FileNotFoundError, InputError):  # On a cluster, or killed while it was written.
-                job.settings = self.scrubber.settings(read_xml(scratch / f"{job.id}.xml"))
+                job.settings = read_xml(scratch / f"{job.id}.xml")
+            job.settings = self.scrubber.settings(job.settings)
         configured = [job for job in jobs if job.settings]
-        run = Run(status="succeeded", seconds=ended.seconds, ineffective=_ineffective(settings, configured))
+        run = Run(status="succeeded", seconds=ended.seconds, ineffective=ineffective(settings, configured))
         if broken := [job for job in jobs if job.status in ("failed", "killed")]:
             run.status, run.reason = "failed", f"{broken[0].id} {broken[0].status}, though the command did not."
-        elif not all(map(_finished, jobs)) or (ended.left_running and not jobs):
+        elif not all(map(finished, jobs)) or (ended.left_running and not jobs):
             run.status, run.reason = "failed", f"{RETURNED_EARLY} Call job.waitForCompletion(true)."
         if configured:
             run.settings = {k: v for k, v in configured[0].settings.items() if k.startswith(_TUNABLE)}
+        if waits := [job.queued_seconds for job in jobs if job.queued_seconds is not None]:
+            # Jobs that run side by side also wait side by side.
+            longest = max(job.seconds or 0.001 for job in jobs)
+            run.queued_seconds = max(0, min(sum(waits), ended.seconds - longest))
+            run.seconds = ended.seconds - run.queued_seconds
         if jobs:
-            _measure(run, jobs, ended.seconds)
+            measure(run, jobs, ended.seconds)
         if any("option parsing not performed" in line for line in text_lines(scratch / "output.log")):
             run.traits = [*run.traits, "no-tool"]
+        self._takes_options |= bool(run.counters) and "no-tool" not in run.traits
         launch.logs.extend(jobs)
         for job in configured if launch.folder else ():
             Path(launch.folder or "", f"{job.id}_conf.xml").write_text(format_xml(job.settings), encoding="utf-8")
         return run
 
+    def _limits(self, baseline: Run) -> Limits:
+        master_mb = (baseline.settings or {}).get("yarn.app.mapreduce.am.resource.mb", "1536")
+        return self.manager.limits(int(master_mb) * MIB) if self.manager else Limits()
+
     def default_space(self, baseline: Run) -> Space:
-        return presets.mapreduce_space(baseline, _heap_bytes())
+        if "local" in baseline.traits:
+            return presets.local_runner_space(heap_bytes())
+        return presets.yarn_space(baseline, self._limits(baseline))
+
+    def fitted(self, space: Space, baseline: Run) -> Space:
+        if "local" in baseline.traits or space.describe() != presets.gunther_space().describe():
+            return space
+        return presets.gunther_space(self._limits(baseline).nodes, yarn=True)
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"opt-ins": [self._output_compression, self._single_reducer]}
@@ -107,10 +168,13 @@ class MapReduce(LiveEngine):
     def versions(self) -> dict[str, str]:
         return runtime.own_versions() if self._built_in else {}
 
-    def start_value(self, knob: str, baseline: Run) -> Value:
-        return (_UNLISTED_DEFAULTS | self.parsed.settings() | (baseline.settings or {})).get(modern_name(knob))
+    def _start_value(self, knob: str, baseline: Run) -> Value:
+        name, settings = modern_name(knob), _UNLISTED_DEFAULTS | self.parsed.settings() | (baseline.settings or {})
+        if baseline.settings and name in (presets.MAP_MB, presets.REDUCE_MB):
+            return presets.container_mb(settings, name)
+        return settings.get(name)
 
-    def objection(self, knob: str, baseline: Run) -> str | None:
+    def _objection(self, knob: str, baseline: Run) -> str | None:
         name, traits = modern_name(knob), baseline.traits
         if "no-tool" in traits:
             # It would take a -D for one of its own arguments, such as the path to write or delete.
@@ -123,11 +187,19 @@ class MapReduce(LiveEngine):
             return "adding reducers to a map-only job changes its answer"
         if name.startswith(_SHUFFLE) and "map-only" in traits:
             return "a map-only job ignores it"
-        if name in (REDUCES, REDUCE_SLOTS) and "single-reducer" in traits and not self._single_reducer:
+        if (
+            name in (REDUCES, REDUCE_SLOTS, presets.REDUCE_LIMIT)
+            and "single-reducer" in traits
+            and not self._single_reducer
+        ):
             return "the job has one reducer, and more would write more files; allow it with --tune-single-reducer"
         if "local" in traits:
             return "the local runner ignores it" if _CONTAINERS.fullmatch(name) else None
-        return "YARN has no slots" if name in (MAP_SLOTS, REDUCE_SLOTS) else None
+        return (
+            "YARN has no slots; tune mapreduce.job.running.map.limit or the containers' size"
+            if name in (MAP_SLOTS, REDUCE_SLOTS)
+            else None
+        )
 
     def check_space(self, space: Space) -> None:
         super().check_space(space)
@@ -137,54 +209,3 @@ class MapReduce(LiveEngine):
 
     def settings_file(self, config: Config) -> tuple[str, str]:
         return "mapred-site.xml", format_xml(as_settings(config))
-
-
-def _ineffective(asked: Mapping[str, str], jobs: list[JobLog]) -> dict[str, str]:
-    return {
-        name: f"the job or a final property sets it to {found}" if found else "it does not reach the job"
-        for job in jobs
-        for name, value in asked.items()
-        if (found := job.settings.get(name)) != value.strip()
-    }
-
-
-def _reducers(job: JobLog) -> int | None:
-    if REDUCES in job.settings:
-        return int(job.settings[REDUCES])
-    if "TOTAL_LAUNCHED_MAPS" not in job.counters:
-        return None
-    retries = job.counters.get("NUM_FAILED_REDUCES", 0) + job.counters.get("NUM_KILLED_REDUCES", 0)
-    return job.counters.get("TOTAL_LAUNCHED_REDUCES", 0) - retries
-
-
-def _finished(job: JobLog) -> bool:
-    """`waitForCompletion(false)` prints no last word, but the local runner's tasks do."""
-    if job.status == "succeeded" or job.tasks.empty:
-        return job.status == "succeeded"
-    done = Counter(job.successful_tasks().stage)
-    return done[1] == _reducers(job) and str(done[0]) == job.settings.get("mapreduce.job.maps")
-
-
-def _measure(run: Run, jobs: list[JobLog], seconds: float) -> None:
-    totals: Counter[str] = Counter()
-    for job in jobs:
-        totals.update(job.counters)
-    run.counters = dict(totals)
-    run.input_records, run.output_bytes = totals["MAP_INPUT_RECORDS"] or None, totals["BYTES_WRITTEN"] or None
-    written = (job.counters.get("REDUCE_OUTPUT_RECORDS", job.counters.get("MAP_OUTPUT_RECORDS", 0)) for job in jobs)
-    run.output_records = sum(written) or None
-    reducers = {_reducers(job) for job in jobs}
-    facts = {
-        "local": all(str(job.id).startswith("job_local") for job in jobs),
-        "map-only": reducers == {0},
-        "no-reduces": 0 in reducers,
-        "single-reducer": 1 in reducers or None in reducers,
-    }
-    run.traits = [trait for trait, holds in facts.items() if holds]
-    if facts["local"]:
-        slots = max(int(job.settings.get(name, 1)) for job in jobs for name in (MAP_SLOTS, REDUCE_SLOTS))
-        run.cores = local.cores()
-        run.core_seconds, run.gb_seconds = min(slots, run.cores) * seconds, _heap_bytes() / GIB * seconds
-    elif "VCORES_MILLIS_MAPS" in totals:
-        run.core_seconds = (totals["VCORES_MILLIS_MAPS"] + totals["VCORES_MILLIS_REDUCES"]) / 1000
-        run.gb_seconds = (totals["MB_MILLIS_MAPS"] + totals["MB_MILLIS_REDUCES"]) * MIB / GIB / 1000

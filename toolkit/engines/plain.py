@@ -8,7 +8,6 @@ from toolkit.engines.base import Launch
 from toolkit.engines.live import LiveEngine
 from toolkit.engines.run import Run
 from toolkit.errors import InputError
-from toolkit.knob import Value
 from toolkit.nodes.process import Ended
 from toolkit.space import Space
 
@@ -32,14 +31,8 @@ class Plain(LiveEngine):
             raise InputError(f"{words[0]} is not a program that can be run.")
         super().__init__(words, PlainCommand(words), safe_to_rerun=True, check=None)
 
-    def _prepare(self, settings: Mapping[str, str], scratch: Path) -> tuple[list[str], dict[str, str]]:
-        return self.parsed.with_settings(settings), {}
-
     def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:
         return Run(status="succeeded", seconds=ended.seconds, traits=["local"])
 
     def default_space(self, baseline: Run) -> Space:
         return Space({})
-
-    def start_value(self, knob: str, baseline: Run) -> Value:
-        return None

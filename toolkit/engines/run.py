@@ -42,7 +42,9 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     """What was not measured is None or absent. All text is free of secrets."""
 
     status: RunStatus
-    seconds: float | None  # Wall time of the whole command. For a stopped run, a lower bound.
+    seconds: float | None  # Wall time of the whole command, less the queue's. For a stopped run, a lower bound.
+    queued_seconds: float | None = None  # Only on a cluster, and where the job's log shows it.
+    fault: str | None = None  # What went wrong with the cluster. Such a run says nothing of its configuration.
     reason: str | None = None
     detail: str | None = None  # The job's own last words, after a failure.
     core_seconds: float | None = None  # Reserved, whether used or not.
@@ -55,10 +57,11 @@ class Run(Struct, kw_only=True, omit_defaults=True):
     ineffective: dict[str, str] = {}  # Settings that the job overrides or ignores, and why.
     traits: list[str] = []  # Facts that shape the space, such as "local", "sql" and "single-reducer".
     cores: int | None = None  # That the job could have used.
+    peak_bytes: dict[str, int] = {}  # The most that was used of each setting that gives memory.
     stages: list[Stage] = []
     findings: list[Finding] = []
     usage: Usage | None = None  # On this machine. For a job on a cluster, that is the client's.
-    energy: Energy | None = None  # Only of a job that ran on this machine.
+    energy: Energy | None = None
 
 
 def energy_columns(run: Run | None, origin: str) -> dict[str, float | str | None]:

@@ -60,13 +60,17 @@ def hadoop_java_options() -> list[str]:
     return options + shlex.split(f"{os.environ.get('HADOOP_OPTS', '')} {os.environ.get('HADOOP_CLIENT_OPTS', '')}")
 
 
+def own_java(java_options: list[str], conf: Path | None = None) -> list[str]:
+    """Starts a class of pyspark's Hadoop."""
+    # Jars first: Java makes no class archive when a folder precedes them.
+    places = [hadoop_class_path(), conf, Path(__file__).with_name("hadoop_conf"), os.environ.get("HADOOP_CLASSPATH")]
+    class_path = os.pathsep.join(str(place) for place in places if place)
+    return [java_tool("java"), "--enable-native-access=ALL-UNNAMED", *java_options, "-cp", class_path]
+
+
 def own_hadoop(java_options: list[str]) -> list[str]:
     """What stands for `hadoop jar` where there is no Hadoop install."""
-    # Jars first: Java makes no class archive when a folder precedes them.
-    places = [hadoop_class_path(), Path(__file__).with_name("hadoop_conf"), os.environ.get("HADOOP_CLASSPATH")]
-    class_path = os.pathsep.join(str(place) for place in places if place)
-    options = ["--enable-native-access=ALL-UNNAMED", *java_options]
-    return [java_tool("java"), *options, "-cp", class_path, "org.apache.hadoop.util.RunJar"]
+    return [*own_java(java_options), "org.apache.hadoop.util.RunJar"]
 
 
 def own_versions() -> dict[str, str]:

@@ -22,6 +22,7 @@ _JOB_EVENT = re.compile(
     re.IGNORECASE,
 )
 _TASK_EVENT = re.compile(r"(Starting task:|Finishing task:|Final Counters for) (attempt_(\w+_\d+)_([mr])_(\d+)_\d+)")
+_GRANTED = re.compile(r"Job (job_\d+_\d+) running in uber mode")
 _FILES = re.compile(r"Total input (?:files|paths) to process ?: (\d{1,12})")
 _HEADER = re.compile(r"\bCounters: ?(\d{1,6})\s*$", re.IGNORECASE)
 _COUNTER = re.compile(r"([^=]{1,200}?)\s*=\s*(-?\d{1,19}|\d{1,3}(?:,\d{3})+)")
@@ -71,6 +72,9 @@ class _Console:
             self._open(int(header[1]))
         elif files := _FILES.search(line):
             self.input_files = int(files[1])
+        elif granted := _GRANTED.search(line):
+            log, now = self._job(granted[1]).log, _time_ms(line)
+            log.queued_seconds = (now - log.started_ms) / 1000 if now and log.started_ms else None
         elif event := _JOB_EVENT.search(line):
             self._job_event(event, line)
         elif not line.endswith(("\n", "\r")) and 1 < self.due < math.inf:

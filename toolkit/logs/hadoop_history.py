@@ -88,6 +88,7 @@ def _job(events: Iterable[_Event], log: JobLog) -> None:
             log.id, log.name, submitted = event["jobid"], event["jobName"], int(event["submitTime"])
         elif kind == "JOB_INITED":
             log.started_ms = int(event["launchTime"])
+            log.queued_seconds = max(0, log.started_ms - (submitted or log.started_ms)) / 1000
         elif kind in _ENDS:
             log.status, log.counters = _ENDS[kind], _counters(event.get("totalCounters"))
             log.error = (event.get("diagnostics") or "").strip().partition("\n")[0] or None

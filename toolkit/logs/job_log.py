@@ -59,6 +59,7 @@ class JobLog:
     error: str | None = None
     started_ms: int | None = None
     seconds: float | None = None
+    queued_seconds: float | None = None  # Until the cluster granted a first container. None: it gave none.
     input_files: int | None = None  # Only Hadoop's console says.
     counters: dict[str, int] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from toolkit.errors import InputError
-from toolkit.logs import codecs, hadoop_history
+from toolkit.logs import codecs, hadoop_history, history_server
 from toolkit.logs.configs import parse_properties, parse_xml
 from toolkit.logs.hadoop_console import read_console
 from toolkit.logs.job_log import JobLog
@@ -71,7 +71,9 @@ def _file(place: Place) -> list[JobLog]:
     head, chunks = _peek(_chunks(place, notes))
     if not head:
         raise InputError(f"{place}: the file is {'cut before its first event' if notes else 'empty'}.")
-    if head.startswith(b"{") and b'"Event"' in head:
+    if head.startswith(history_server.MAGIC):
+        jobs = [history_server.read_answers(b"".join(chunks), str(place))]
+    elif head.startswith(b"{") and b'"Event"' in head:
         jobs = [read_events(whole_lines(chunks, place), str(place))]
     elif head.startswith(hadoop_history.MAGIC):
         jobs = [_history(place, chunks)]
@@ -125,7 +127,9 @@ def _folder(folder: Place) -> Iterator[JobLog | InputError]:
         looped = isinstance(entry, Path) and entry.is_symlink() and entry.resolve() in map(Path.resolve, entry.parents)
         if entry not in parts and not _ROLLED.fullmatch(entry.name) and not looped:
             # Among logs, a configuration file is no job.
-            yield from (found for found in _place(entry) if isinstance(found, InputError) or not found.settings_only)
+            yield from (
+                found for found in unscrubbed(entry) if isinstance(found, InputError) or not found.settings_only
+            )
 
 
 def _problem(place: Place, error: Exception) -> InputError:
@@ -139,7 +143,7 @@ def _is_zip(place: Path) -> bool:
         return file.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def _place(place: Place) -> Iterator[JobLog | InputError]:
+def unscrubbed(place: Place) -> Iterator[JobLog | InputError]:
     try:
         if place.is_dir():
             yield from _folder(place)
@@ -158,7 +162,7 @@ def _place(place: Place) -> Iterator[JobLog | InputError]:
 def scan(path: str | Path) -> Iterator[JobLog | InputError]:
     """Each job under `path`, free of secrets, and an error for each file that cannot be read."""
     nothing = True
-    for found in _place(Path(path).expanduser()):
+    for found in unscrubbed(Path(path).expanduser()):
         nothing = False
         yield found if isinstance(found, InputError) else found.scrub(Scrubber())
     if nothing:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from toolkit.errors import InputError
 from toolkit.logs.job_log import MISSING, JobLog, executor_table, whole_numbers
 from toolkit.logs.spark_schema import AnyEvent, Event, Reason, StageInfo, TaskInfo, TaskMetrics
+from toolkit.logs.spark_settings import setting
 
 # The History Server's names. Times are in ms, except those of the CPU and shuffleWriteTime, in ns.
 METRICS = (
@@ -77,6 +78,7 @@ class _Application:
         self.running: set[int] = set()
         self.unstarted = 0
         self.last_failure: str | None = None
+        self.ready_ms: int | None = None
         self.end: Event | None = None
 
     def add(self, events: Iterable[Event]) -> None:
@@ -134,6 +136,8 @@ class _Application:
                 self._executor(event.executor_id).update(
                     host=info.host, cores=info.total_cores, added_ms=event.timestamp
                 )
+            case "BlockManagerAdded":  # The first is the driver's, once its scheduler has started.
+                self.ready_ms = self.ready_ms or event.timestamp
             case "ExecutorRemoved":
                 self._executor(event.executor_id).update(removed_ms=event.timestamp, reason=event.removed_reason)
             case "StageExecutorMetrics" if event.executor_id in self.executors:
@@ -163,8 +167,23 @@ class _Application:
         log.counters |= {name: self.outcomes.count(outcome) for outcome, name in names.items()}
         log.stages = self._stage_table().join(sums, on=["stage", "stage_attempt"])
         log.executors = executor_table(self.executors.values())
+        log.queued_seconds = self._queued_seconds()
         self._conclude()
         return log
+
+    def _queued_seconds(self) -> float | None:
+        """From the start to the first executor, less what the driver did meanwhile."""
+        log = self.log
+        added = [e["added_ms"] for name, e in self.executors.items() if name != "driver" and e.get("added_ms")]
+        if not added or log.started_ms is None:
+            return None
+        granted = min(added)
+        needed = min([granted, *(stage.submission_time or granted for stage in self.stages.values())])
+        # Under these two the driver does nothing until a fixed number of executors has come.
+        blocks = setting(log.settings, "spark.master").startswith(("yarn", "k8s"))
+        blocks &= setting(log.settings, "spark.dynamicAllocation.enabled") != "true"
+        worked = 0 if blocks else max(0, needed - (self.ready_ms or needed))
+        return float(max(0, granted - log.started_ms - worked) / 1000)
 
     def _stage_table(self) -> pd.DataFrame:
         columns = ["stage", "stage_attempt", "job", "name", "tasks", "parents"]

@@ -1,49 +1,51 @@
-"""Holds this machine's cores to a lower frequency, through Linux's cpufreq files."""
+"""Holds machines' cores to a lower frequency, through Linux's cpufreq files."""
 
 import os
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from toolkit.errors import TunebookError
+from toolkit.errors import ClusterError, TunebookError
+from toolkit.nodes.node import Node
 
 CPUS = Path("/sys/devices/system/cpu")
 SHARES = (1.0, 0.8, 0.6)
-# It waits for the end of its input, which also comes when we are killed, then writes each limit back.
-_RESTORER = 'trap "" HUP INT TERM; echo; read -r _; while [ $# -gt 0 ]; do echo "$1" > "$2"; shift 2; done'
+_WRITABLE = 'for file; do [ -w "$file" ] || echo "$file:"; done; echo /end'
+# Its arguments are threes: a file, its limit and the new one. The end of its input also comes when we are killed.
+_HOLDER = (
+    'trap "" HUP INT TERM PIPE; hold() { while [ $# -gt 0 ]; do echo "$3" > "$1" || return; shift 3; done; };'
+    ' hold "$@" && echo /end && read -r _; while [ $# -gt 0 ]; do echo "$2" > "$1"; shift 3; done'
+)
 
 
-def _limit_files() -> list[Path]:
-    """Cores that share a policy link to one folder."""
-    return sorted({(CPUS / f"cpu{cpu}/cpufreq/scaling_max_freq").resolve() for cpu in os.sched_getaffinity(0)})
+def _limits(node: Node, end: str) -> dict[str, int]:
+    cpus = ["[0-9]*"] if node.host else sorted(os.sched_getaffinity(0))
+    files = node.read(*(CPUS.absolute() / f"cpu{cpu}/cpufreq/scaling_{end}_freq" for cpu in cpus))
+    return {file: int(lines[0]) for file, lines in files.items()}
 
 
-def frequency_shares() -> list[float]:
+def frequency_shares(nodes: Sequence[Node] = ()) -> list[float]:
     """The shares of today's limit that can be set. Raises TunebookError, with the way out, where none can."""
-    files = _limit_files()
-    if not all(file.exists() for file in files):
-        raise TunebookError("This machine has no cpufreq, as is usual in a virtual one.")
-    if not all(os.access(file, os.W_OK) for file in files):
-        raise TunebookError("cpufreq cannot be set. Ask root to make scaling_max_freq writable to you.")
-    lowest = max(int(file.with_name("scaling_min_freq").read_text()) / int(file.read_text()) for file in files)
+    lowest = 0.0
+    for node in nodes or [Node()]:
+        if not (limits := _limits(node, "max")):
+            raise TunebookError(f"{node.name} has no cpufreq, as is usual in a virtual machine.")
+        with node.start(_WRITABLE, *limits) as script:
+            if script.answer():
+                raise TunebookError(
+                    f"{node.name} cannot set cpufreq. Ask root to make scaling_max_freq writable to you."
+                )
+        lowest = max(lowest, *(a / b for a, b in zip(_limits(node, "min").values(), limits.values(), strict=True)))
     return [share for share in SHARES if share >= lowest]
 
 
 @contextmanager
-def held_to(share: float) -> Iterator[None]:
-    """The limits are put back by a process of their own, so that this happens even after kill -9."""
-    if share == 1:
+def held_to(share: float, nodes: Sequence[Node] = ()) -> Iterator[None]:
+    """With no `nodes`, this machine's. A process on each puts the limits back, so that happens even after kill -9."""
+    with ExitStack() as holders:
+        for node in () if share == 1 else nodes or [Node()]:
+            if not (limits := _limits(node, "max")):
+                raise ClusterError(f"{node.name} has no cpufreq.")
+            words = (word for file, limit in limits.items() for word in (file, limit, round(share * limit)))
+            holders.enter_context(node.start(_HOLDER, *words)).answer()
         yield
-        return
-    limits = {file: int(file.read_text()) for file in _limit_files()}
-    words = ["sh", "-c", _RESTORER, "sh", *(str(word) for file, limit in limits.items() for word in (limit, file))]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as restorer:
-        assert restorer.stdout
-        restorer.stdout.readline()
-        try:
-            for file, limit in limits.items():
-                file.write_text(f"{round(share * limit)}\n")
-            yield
-        finally:
-            restorer.communicate()

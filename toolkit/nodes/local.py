@@ -19,11 +19,15 @@ def memory_bytes() -> int:
     return min(total, int(text)) if text.isdecimal() else total
 
 
+def first_core(cpuinfo: str) -> dict[str, str]:
+    lines = cpuinfo.partition("\n\n")[0].splitlines()
+    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
 def processor() -> dict[str, str]:
     """What Linux says of the first core."""
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().partition("\n\n")[0].splitlines() if info.exists() else []
-    return {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    return first_core(info.read_text() if info.exists() else "")
 
 
 def describe() -> dict[str, str | int]:

@@ -87,6 +87,10 @@ class Monitor:
                 return False
         return True
 
+    def join(self) -> None:
+        """Waits for the end, and takes no samples."""
+        self._ended.wait()
+
     def _sample(self) -> None:
         working, totals = time.thread_time(), np.zeros(5)
         with suppress(psutil.Error):

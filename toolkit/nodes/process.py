@@ -1,5 +1,6 @@
 """Runs a command with a time limit, and leaves none of its processes behind."""
 
+import math
 import os
 import subprocess
 import time
@@ -15,8 +16,9 @@ from toolkit.nodes.usage import Usage
 
 # Every process of a launch inherits this, so they can be found even after their parent, or we, have died.
 MARKER = "TUNEBOOK_LAUNCH"
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 _GRACE_SECONDS = 5.0
+MAX_WAIT_SECONDS = 2 * 3600
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Ended:
     seconds: float
     left_running: bool
     usage: Usage
+    waited: float | None = 0  # The seconds that the limit left out. None: it was stopped while it still waited.
 
 
 def processes(launch: str, session: int | None = None) -> list[psutil.Process]:
@@ -49,7 +52,7 @@ def stop_processes(launch: str, session: int | None = None) -> bool:
         for process in members if waited > _GRACE_SECONDS else ():
             with suppress(psutil.Error):
                 process.kill()
-        time.sleep(_POLL_SECONDS / 5)
+        time.sleep(POLL_SECONDS / 5)
         members = processes(launch, session)
     return found
 
@@ -62,8 +65,12 @@ def run_process(
     output: Path,
     limit_seconds: float | None,
     watch: Callable[[], None],
+    waited: Callable[[float], float | None] = lambda seconds: 0,
 ) -> Ended:
-    """Runs `words` with no shell, calling `watch` every so often until it ends."""
+    """Runs `words` with no shell, calling `watch` every so often until it ends.
+
+    At the limit, `waited` says how many of the seconds so far do not count, or None if the job is still waiting.
+    """
     with output.open("wb") as sink:
         child = Monitor(
             words,
@@ -73,11 +80,18 @@ def run_process(
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
+    limit = due = limit_seconds or math.inf
+    excused: float | None = 0
     try:
-        while not child.wait(_POLL_SECONDS) and (limit_seconds is None or child.seconds < limit_seconds):
+        while not child.wait(POLL_SECONDS):
             watch()
+            if child.seconds >= due:
+                excused = waited(now := child.seconds)
+                due = min(now + max(1, limit / 4), MAX_WAIT_SECONDS) if excused is None else limit + excused
+                if now >= due:
+                    break
         exit_status, seconds = child.exit_status, child.seconds
     finally:
         left_running = stop_processes(launch, child.pid)
         usage = child.usage()
-    return Ended(exit_status, seconds, left_running, usage)
+    return Ended(exit_status, seconds, left_running, usage, excused)

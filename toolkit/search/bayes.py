@@ -83,7 +83,8 @@ class BayesSampler(SpaceSampler):
         best = np.nanmin(values)
         bounds = [math.nan if t.state == TrialState.FAIL else t.intermediate_values.get(0, best) for t in past]
         tried = lattice.rows(trial.params for trial in past)
-        seen, prior = Observations.of(tried, values, np.array(bounds), rng), Prior(lattice, self._related, past)
+        told = [(trial.params, advice) for trial in past if (advice := trial.user_attrs.get("advice"))]
+        seen, prior = Observations.of(tried, values, np.array(bounds), rng), Prior(lattice, self._related, told)
         model = Surrogate(lattice, seen, prior.guides, prior.relevance)
         margin = 0 if prior.advised else min(MARGIN_PER_TRIAL * len(past), MAX_MARGIN)
 

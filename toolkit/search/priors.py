@@ -1,16 +1,16 @@
 """What is believed before the runs say so: the shapes of related jobs, and the advice of earlier runs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from optuna.trial import FrozenTrial
 
 from toolkit.arrays import Floats
 from toolkit.knob import Knob, Value
 from toolkit.search.lattice import Lattice, Rows
 from toolkit.search.surrogate import Guides, Observations, Surrogate, no_guides
-from toolkit.space import Space
+from toolkit.space import Config, Space
 from toolkit.units import quantity
 
 # The mean and variance of a guide's weight. The runs decide where in that range it lies.
@@ -18,6 +18,8 @@ HISTORY_TRUST, ADVICE_TRUST = (1.0, 0.05), (1.0, 0.4)
 ONE_JOB_VARIANCE, FULL_SKILL = 0.5, 0.3
 # Factors on a knob's relevance. Advice leaves less to explain, and a related job has runs enough to show detail.
 ADVISED, DETAILED = 0.1, 3
+
+type Told = tuple[Config, Sequence[Any]]  # What ran, and its advice.
 
 
 class Relative:
@@ -62,11 +64,10 @@ def _curve(knob: Knob, now: Value, wanted: Value, share: float) -> Floats:
 class Prior:
     """Advice for one knob adds up within a run, and is averaged over the runs."""
 
-    def __init__(self, lattice: Lattice, related: Sequence[Relative], trials: Sequence[FrozenTrial]) -> None:
+    def __init__(self, lattice: Lattice, related: Sequence[Relative], told: Sequence[Told]) -> None:
         self._lattice, self._related = lattice, related
         self._curves: dict[int, Floats] = {}
         self.relevance = np.ones(len(lattice.knobs))
-        told = [(trial.params, advice) for trial in trials if (advice := trial.user_attrs.get("advice"))]
         for place, knob in enumerate(lattice.knobs):
             of_runs = [(ran[knob.name], [item[1:] for item in advice if item[0] == knob.name]) for ran, advice in told]
             curves = [np.sum([_curve(knob, now, *item) for item in items], axis=0) for now, items in of_runs if items]

@@ -36,6 +36,8 @@ def calibrate(sources: Iterable[Study | str | Path]) -> PowerModel:
     runs = [run for source in sources for run in _runs(source) if run[1].source == "measured" and run[1].joules]
     if not runs:
         raise InputError("None of these runs has measured energy. `tunebook doctor` says how to get a meter.")
+    if any(energy.workers for _, energy in runs):
+        raise InputError("These watts are a sum over workers. Calibrate with runs on one machine.")
     if len(meters := {energy.by for _, energy in runs}) > 1:
         raise InputError(f"These runs were measured by different meters: {' and '.join(sorted(meters))}.")
     readings = [pair for usage, energy in runs for pair in zip(usage.node.cpu, energy.watts, strict=True)]

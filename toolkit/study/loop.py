@@ -8,6 +8,7 @@ import pandas as pd
 from optuna.samplers import BaseSampler
 
 from toolkit.classify.advice import advise
+from toolkit.engines.live import FREQUENCY
 from toolkit.files import write_whole
 from toolkit.knob import as_text
 from toolkit.search.tuner import Trial, Tuner
@@ -37,6 +38,12 @@ class Search:
 
     def run(self) -> None:
         self._leave_out()
+        baseline = self.runner.baseline
+        if self.runner.engine.live and "local" not in baseline.traits:
+            if "stoppable" not in baseline.traits:
+                self.runner.say("No run is cut short: tunebook cannot kill this job's application on its cluster.")
+            elif baseline.queued_seconds is None:
+                self.runner.say("No run is cut short, and the queue's time counts: no log shows when the job began.")
         if not self.tuner.finished:
             self.step()
         if self.runner.engine.live and self._may_go_on():
@@ -137,6 +144,12 @@ def _conclude(runner: Runner, verdict: Verdict) -> None:
     # Products of energy and time do not add up over runs.
     if engine.live and verdict.kind == "gain" and verdict.gain and not DELAY_POWERS.get(runner.objective.name):
         verdict.notes.insert(0, _payback(runner, verdict.gain))
+    if share := verdict.settings.get(FREQUENCY):
+        verdict.notes.append(
+            f"The gain needs the cores held to {share} of their frequency. The command does not do that."
+        )
+    if baseline.queued_seconds is not None:
+        verdict.notes.append("Time in the cluster's queue is left out.")
     if runner.objective.metered:
         verdict.notes.append(f"The energy is the total, {runner.objective.source}.")
     if baseline.output_records is None:

@@ -13,10 +13,7 @@ CAP_FACTOR = 1.5
 DELAY_POWERS = {"energy": 0, "edp": 1, "ed2p": 2}  # The total energy times the time to this power.
 NAMES = ("time", "cost", *DELAY_POWERS)
 _ENERGY_TERMS = {"energy": ("energy", "J"), "edp": ("EDP", "J s"), "ed2p": ("ED2P", "J s²")}
-NO_ENERGY = (
-    "This run has no energy. That is known only of a job whose log shows that it ran on this machine,"
-    " and of a recording of one."
-)
+NO_ENERGY = "This run has no energy: its log is missing, or it was recorded with none."
 
 
 class Objective(Struct, frozen=True):

@@ -15,7 +15,7 @@ from toolkit.engines.base import Engine
 from toolkit.engines.from_command import engine_for
 from toolkit.engines.live import LiveEngine
 from toolkit.engines.presets import gunther_space
-from toolkit.errors import InputError, TunebookError
+from toolkit.errors import ClusterError, InputError, TunebookError
 from toolkit.nodes import local
 from toolkit.search.tuner import check_seed
 from toolkit.space import Space
@@ -45,7 +45,14 @@ def as_space(space: SpaceLike) -> Space | None:
 
 @contextmanager
 def open_study(
-    folder: Path, engine: Engine, space: Space | None, *, objective: Objective, method: str, seed: int
+    folder: Path,
+    engine: Engine,
+    space: Space | None,
+    *,
+    objective: Objective,
+    method: str,
+    seed: int,
+    job: dict[str, Any] | None = None,
 ) -> Iterator[Study]:
     if space:
         engine.check_space(space)
@@ -55,7 +62,7 @@ def open_study(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         machine=local.describe(),
         live=engine.live,
-        job=engine.identity(),
+        job=job or engine.identity(),
         space=space.describe() if space else None,
         objective=objective,
         method=method,
@@ -64,6 +71,11 @@ def open_study(
     try:
         with Study.writing(folder, header) as study:
             yield study
+    except ClusterError as error:
+        raise ClusterError(
+            f"{str(error).rstrip('.')}.\nFinished trials are kept. Once the cluster is well, run the same"
+            " command again: it first kills what this run may have left there."
+        ) from None
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -76,8 +76,8 @@ def _ruled_out(space: Space, baseline: Run) -> dict[str, str]:
     return {name: why for name in space.knobs if rules_out(kind, name)}
 
 
-def _make_plan(engine: Engine, space: Space | None, baseline: Run, method: str) -> Plan:
-    space = space or engine.default_space(baseline)
+def make_plan(engine: Engine, space: Space | None, baseline: Run, method: str) -> Plan:
+    space = engine.fitted(space, baseline) if space else engine.default_space(baseline)
     space, start = space.including({name: engine.start_value(name, baseline) for name in space.knobs})
     left_out = {name: why for name in space.knobs if (why := engine.objection(name, baseline))}
     require_knobs(left_out, space.knobs)
@@ -94,7 +94,7 @@ def settle(runner: Runner, space: Space | None, history: Sequence[pd.DataFrame] 
         runner.say(warning)
     runner.say(f"Resuming {study.folder}." if study.plan else f"Running {engine.name} with its own settings.")
     runner.objective.value(runner.baseline)  # Raises if the job's log cannot give it.
-    plan = study.plan or _make_plan(engine, space, runner.baseline, study.header.method)
+    plan = study.plan or make_plan(engine, space, runner.baseline, study.header.method)
     past = [shared_part(table, plan.start) for table in history]
     for number in (number for number, runs in enumerate(past, 1) if not runs):
         runner.say(f"History {number} is not used: it has no run with any of this study's knobs.")

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from toolkit.classify.digest import add_digest
 from toolkit.engines.base import Engine
 from toolkit.engines.failure import DISK_FULL
 from toolkit.engines.run import Run
-from toolkit.errors import TunebookError
+from toolkit.errors import ClusterError, TunebookError
 from toolkit.space import Config
 from toolkit.study.objective import NO_ENERGY
 from toolkit.study.records import Outcome, Record, Role
@@ -17,8 +18,13 @@ from toolkit.units import show_seconds
 type Say = Callable[[str], None]
 
 HUNG_FACTOR, HUNG_AT_LEAST_SECONDS = 10, 300
+MAX_FAULTS = 3
 _SAME_INPUT = 0.01
 _STILL_RUNNING = "Only the client was stopped: see whether its application is still running on the cluster."
+
+
+def _faults(records: list[Record]) -> int:
+    return sum(bool(record.run and record.run.fault) for record in records)
 
 
 class Runner:
@@ -41,8 +47,13 @@ class Runner:
             return
         if notice := self.engine.unfinished_notice():
             self.say(notice)
-        if last.outcome in ("interrupted", "hung") and self._baseline and "local" not in self._baseline.traits:
+        if last.outcome in ("interrupted", "hung") and self._out_of_reach:
             self.say(_STILL_RUNNING)
+
+    @property
+    def _out_of_reach(self) -> bool:
+        """Whether the job's application goes on after its client is stopped."""
+        return bool(self._baseline and self.engine.live and not {"local", "stoppable"} & set(self._baseline.traits))
 
     @property
     def baseline(self) -> Run:
@@ -55,7 +66,15 @@ class Runner:
         """With no `changes` this is the user's own configuration, whose failure ends the study."""
         same = [r for r in self.study.records if (r.role, r.trial, r.repeat) == (role, trial, repeat)]
         usable = (r for r in same if r.run and r.outcome != "interrupted" and (changes or r.run.status == "succeeded"))
-        record = next(usable, None) or self._launch(role, trial, repeat, changes, cap, retried=bool(same))
+        record = next(usable, None)
+        while not record:
+            same.append(last := self._launch(role, trial, repeat, changes, cap, earlier=same))
+            if last.outcome != "interrupted":
+                record = last
+            elif _faults(same) % MAX_FAULTS == 0:
+                raise ClusterError(f"The cluster spoilt {MAX_FAULTS} runs in a row. {last.reason}")
+            else:
+                self.say(f"{last.reason} That is no fault of the settings, so the run is repeated.")
         assert record.run
         if not changes and record.run.status != "succeeded":
             logs = self.study.launch(record).folder
@@ -68,7 +87,7 @@ class Runner:
         return record
 
     def _launch(
-        self, role: Role, trial: int, repeat: int, changes: Config, cap: float | None, *, retried: bool
+        self, role: Role, trial: int, repeat: int, changes: Config, cap: float | None, *, earlier: list[Record]
     ) -> Record:
         timeout = self._timeout_seconds
         if timeout is None and self._baseline and self.engine.live:
@@ -77,7 +96,8 @@ class Runner:
         if self.study.verdict:
             self.study.save_verdict(None)
         record = self.study.begin(role, trial, repeat, changes)
-        launch, began = self.study.launch(record), time.monotonic()
+        may_wait = bool(self._baseline and self._baseline.queued_seconds is not None)
+        launch, began = replace(self.study.launch(record), may_wait=may_wait), time.monotonic()
         if self.engine.live and launch.folder:
             launch.folder.mkdir(parents=True)
         run = self.engine.run(changes, limit, launch=launch)
@@ -88,15 +108,21 @@ class Runner:
             run.settings = {name: value for name, value in run.settings.items() if name in changes}
         record.run, record.elapsed_seconds = run, time.monotonic() - began if self.engine.live else run.seconds or 0
         record.outcome, record.reason = self._judge(run)
+        if may_wait and run.status == "succeeded" and not run.counters:
+            run.fault = run.fault or "The job's log did not arrive."
+        if run.fault:
+            run.status, record.reason = "failed", run.fault
+            # Settings that are still at fault after a resume may be what brings the nodes down.
+            record.outcome = "failed" if changes and _faults(earlier) >= MAX_FAULTS else "interrupted"
         # A full disk is not the configuration's fault, unless it fills the disk again.
-        disk_full = run.status == "failed" and DISK_FULL.search(run.reason or "") and not (retried and changes)
+        disk_full = run.status == "failed" and DISK_FULL.search(run.reason or "") and not (earlier and changes)
         if disk_full:
             record.outcome = "interrupted"
         self._check_energy(record, run)
         self.study.end(record)
         if disk_full:
             raise TunebookError(f"The disk is full: {run.reason}\nFree some space, then run the same command again.")
-        if run.status == "hung" and self._baseline and self.engine.live and "local" not in self._baseline.traits:
+        if run.status == "hung" and self._out_of_reach:
             raise TunebookError(f"Launch {launch.id} hung. Once it is gone, run the same command again to resume.")
         return record
 

@@ -19,7 +19,7 @@ from toolkit.logs.configs import modern_name
 from toolkit.space import Config, Space
 from toolkit.study.records import FORMAT, Header, Plan, Record, Role, Verdict
 
-HEADER, JOURNAL = "study.json", "journal.log"
+HEADER, JOURNAL, NIGHTS = "study.json", "journal.log", "nights"
 _MUST_MATCH = ("job", "space", "objective", "method", "seed")
 
 
@@ -50,10 +50,17 @@ def stored_header(folder: Path) -> Header | None:
     return _read_header(folder) if (folder / HEADER).exists() else None
 
 
+def eras(folder: Path) -> list[Path]:
+    """The studies that `tunebook run` keeps in `folder`, one for each version of the job, the last used last."""
+    return [file.parent for file in sorted(folder.glob(f"{NIGHTS}/*/{JOURNAL}"), key=lambda file: file.stat().st_mtime)]
+
+
 class Study:
     """A study on disk. It can be read at any time, also while it runs."""
 
     def __init__(self, folder: str | Path) -> None:
+        if not Path(folder, HEADER).exists():
+            folder = [folder, *eras(Path(folder))][-1]
         self.folder = Path(folder).absolute()
         self.header = _read_header(Path(folder))
         journal = str(self.folder / JOURNAL)

@@ -1,6 +1,9 @@
 """What `tunebook inspect` prints and saves."""
 
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from toolkit.classify import survey
 from toolkit.classify.compare import compare as compare_jobs
 from toolkit.classify.gunther import gunther_class
 from toolkit.classify.scaling import scaling
+from toolkit.engines.cluster.fetch import fetch_log, is_remote
 from toolkit.errors import InputError
 from toolkit.logs.job_log import JobLog
 from toolkit.logs.read import read_one, scan
@@ -31,6 +35,14 @@ def _print_json(data: Any) -> None:
 def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     """A spreadsheet would run text that starts like a formula, so that gets a leading quote."""
     frame.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True).to_csv(path, index=False)
+
+
+@contextmanager
+def local_copies(sources: dict[str, str | None], server: str | None) -> Iterator[dict[str, Any]]:
+    """Of those that are on a cluster. They hold secrets, so they do not last."""
+    remote = {name: source for name, source in sources.items() if source and (server or is_remote(source))}
+    with tempfile.TemporaryDirectory(prefix="tunebook-") if remote else nullcontext("") as folder:
+        yield {name: str(fetch_log(source, Path(folder, name), server=server)) for name, source in remote.items()}
 
 
 def _compare(path: str, other: str, as_json: bool) -> None:

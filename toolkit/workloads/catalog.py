@@ -15,13 +15,15 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from toolkit.engines import runtime
+from toolkit.engines.cluster.hadoop import Hadoop
 from toolkit.engines.live import TRIAL, LiveEngine, scratch_folder
-from toolkit.engines.mapreduce import MapReduce
+from toolkit.engines.mapreduce import FRAMEWORK, MapReduce
 from toolkit.engines.spark import Spark
-from toolkit.errors import TunebookError, unknown
+from toolkit.errors import InputError, TunebookError, unknown
 from toolkit.workloads import checks
 from toolkit.workloads import generators as make
 from toolkit.workloads.generators import DIMENSIONS, FEW_CLUSTERS, MANY_CLUSTERS, ROUNDS, WIDTH, Numbers
+from toolkit.workloads.on_hdfs import MapReduceOnHdfs, OnHdfs, SparkOnHdfs, Staging
 
 SIZES = {"tiny": 0.005, "brief": 0.125, "small": 1, "large": 3}
 _HEAPS = {("spark/pca", "large"): "2g"}  # Where Spark's default heap runs out.
@@ -92,27 +94,43 @@ def dataset(name: str, size: str, seed: int) -> Path:
     return _cached(f"{workload.generate.__name__}-{rows}-{seed}", [Path(make.__file__)], generate)
 
 
-def bundled(name: str, *, size: str = "small", seed: int = 0) -> LiveEngine:
-    """A bundled job, such as "mapreduce/sort". Its data is generated on first use, and each run's output is checked."""
+def bundled(name: str, *, size: str = "small", seed: int = 0, cluster: str | None = None) -> LiveEngine:
+    """A bundled job, such as "mapreduce/sort". Its data is generated on first use, and each run's output is checked.
+
+    With `cluster`, "yarn" or a Spark master's address, it runs there and keeps its data in HDFS.
+    """
     if (name := name.lower()) not in WORKLOADS:
         raise unknown("job", name, WORKLOADS)
     if size not in SIZES:
         raise unknown("size", size, SIZES)
+    is_spark = name.startswith("spark/")
+    if cluster and cluster != "yarn" and not (is_spark and cluster.startswith("spark://")):
+        raise InputError(f"{name} runs on the cluster yarn{' or spark://HOST:PORT' * is_spark}, not on {cluster!r}.")
     workload, data = WORKLOADS[name], dataset(name, size, seed)
-    places = [f"file://{data}/input", f"file://{scratch_folder(TRIAL)}/output"]
+    staging = Staging(data) if cluster else None
+    places = staging.places if staging else [f"file://{data}/input", f"file://{scratch_folder(TRIAL)}/output"]
     arguments = [workload.program, *places, *map(str, workload.arguments)]
 
     def check(output: Path) -> str | None:
+        if staging:
+            staging.fetch(output)
         return workload.check(output, np.load(data / "answer.npy"))
 
     engine: LiveEngine
-    if name.startswith("spark/"):
-        heap = ["--driver-memory", _HEAPS[name, size]] if (name, size) in _HEAPS else []
-        engine = Spark(["spark-submit", "--master", "local[*]", *heap, str(SPARK_JOBS), *arguments], check=check)
+    if is_spark:
+        heap = [f"--{'executor' if cluster else 'driver'}-memory", _HEAPS[name, size]] if (name, size) in _HEAPS else []
+        words = ["spark-submit", "--master", cluster or "local[*]", *heap, str(SPARK_JOBS), *arguments]
+        engine = (SparkOnHdfs if cluster else Spark)(words, check=check)
     else:
         sources = sorted(Path(__file__).with_name("java").glob("*.java"))
         jar = _cached("jobs", sources, lambda folder: build_jar(sources, folder / "jobs.jar")) / "jobs.jar"
-        words = ["hadoop", "jar", str(jar), *arguments]
-        engine = MapReduce(words, tune_output_compression=True, tune_single_reducer=True, check=check)
+        if bool(cluster) != (Hadoop().setting(FRAMEWORK) == "yarn"):
+            arguments[1:1] = ["-D", f"{FRAMEWORK}={cluster or 'local'}"]
+        kind, words = MapReduceOnHdfs if cluster else MapReduce, ["hadoop", "jar", str(jar), *arguments]
+        engine = kind(words, tune_output_compression=True, tune_single_reducer=True, check=check)
+    if staging and isinstance(engine, OnHdfs):
+        if not engine.manager:
+            raise InputError("Found no YARN. Put your `hadoop` command on PATH, with the cluster's configuration.")
+        engine.staging = staging
     engine.name, engine.origin = name.replace("/", "-"), f"{name}, size {size}, seed {seed}"
     return engine

@@ -1,0 +1,1 @@
+"""What a job on a cluster takes: its manager, its files and its logs."""
