@@ -20,6 +20,8 @@ needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference fil
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["TUNEBOOK_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    # The optimising compiler costs such short jobs more than it gives.
+    os.environ["SPARK_SUBMIT_OPTS"] = os.environ["HADOOP_CLIENT_OPTS"] = "-XX:TieredStopAtLevel=1"
 
 
 @pytest.fixture(autouse=True)

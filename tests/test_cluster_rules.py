@@ -1,5 +1,6 @@
 """What needs no cluster. The tests in cluster/ run on a real one."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from toolkit.engines.cluster.fetch import Patience
 from toolkit.engines.cluster.hadoop import Hadoop
 from toolkit.engines.cluster.manager import Limits
 from toolkit.engines.from_command import engine_for
+from toolkit.engines.plain import Plain
 from toolkit.errors import ClusterError, InputError
 from toolkit.nodes.process import run_process
 from toolkit.units import GIB, MIB
@@ -72,6 +74,19 @@ def test_a_log_is_not_waited_for_again_where_none_has_ever_come(monkeypatch):
 def test_containers_fit_the_cluster_and_the_heap(settings, limits, sizes):
     baseline = toolkit.Run(status="succeeded", seconds=1, settings={presets.SORT_MB: "100", **settings})
     assert presets.yarn_space(baseline, limits).knobs[presets.MAP_MB].levels == sizes
+
+
+def test_the_frequency_knob_holds_the_cores_for_one_run(monkeypatch):
+    monkeypatch.setattr("toolkit.nodes.frequency.CPUS", Path())
+    engine = Plain(["sh", "-c", "cat cpu*/cpufreq/scaling_max_freq > seen"])
+    baseline = toolkit.Run(status="succeeded", seconds=1, traits=["local"])
+    assert "no cpufreq" in engine.objection("cpu.frequency", baseline)
+    (folder := Path(f"cpu{min(os.sched_getaffinity(0))}/cpufreq")).mkdir(parents=True)
+    for end, limit in (("min", "500\n"), ("max", "1000\n")):
+        (folder / f"scaling_{end}_freq").write_text(limit)
+    assert not engine.objection("cpu.frequency", baseline)
+    assert engine.run({"cpu.frequency": 0.6}).usage.frequency == 0.6
+    assert (Path("seen").read_text(), (folder / "scaling_max_freq").read_text()) == ("600\n", "1000\n")
 
 
 def test_javascripts_yarn_is_never_called(monkeypatch):

@@ -207,6 +207,7 @@ def test_the_model_charges_idle_and_the_jobs_own_cpu():
     ],
 )
 def test_a_processor_with_no_published_watts_says_so(info, family, monkeypatch):
+    monkeypatch.setattr("toolkit.nodes.local.processor", lambda: info)
     assert published.processor_family(info) == family
     assert ("not of this processor" in PowerModel.published().basis) != family[1]
 

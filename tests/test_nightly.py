@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,13 @@ def test_a_failure_leads_back_and_is_never_passed():
         config = Careful(SPACE, START, nights).choose()
         assert config["a"] < 3
         nights.append(Night(config, bowl(config)))
+
+
+def test_settings_are_not_blamed_where_the_jobs_own_fail_too():
+    good = {"a": 4, "b": "y"}
+    nights = [Night(START, 22), Night(good, 10), Night(good, None), Night(START, None), Night(START, 22)]
+    assert Careful(SPACE, START, nights).best[0] == good
+    assert Careful(SPACE, START, [*nights[:3], nights[4]]).best[0] == START
 
 
 @pytest.mark.parametrize(
@@ -151,6 +159,7 @@ def test_a_real_job_learns_over_nights_and_starts_again_when_its_settings_change
     study = toolkit.Study("s")
     assert [bool(record.changes) for record in study.records] == [False, True]
     assert study.verdict.kind == "not confirmed"
+    assert study.verdict.summary[:20] in unescape(toolkit.write_report("s").read_text())
     toolkit.run_once(count(options=["-Dio.sort.mb=20"], output="day-2"), study="s", space=space)
     assert [record.changes for record in toolkit.Study("s").records] == [{}]
     assert len(toolkit.Study(study.folder).records) == 2

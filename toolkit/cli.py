@@ -71,7 +71,9 @@ def _inspect(*, threshold: str, report: str | None, server: str | None, **option
     from toolkit.views.inspection import inspect, local_copies
 
     with local_copies({name: options[name] for name in ("path", "compare")}, server) as paths:
-        status, notebook, parameters = inspect(threshold=from_text(threshold), **options | paths)
+        status, notebook, parameters = inspect(
+            threshold=from_text(threshold), origin=options["path"], **options | paths
+        )
         if report:
             from toolkit.views.report import render
 

@@ -95,7 +95,7 @@ def test_a_job_is_tuned_within_the_clusters_limits_and_its_history_is_read(job):
     for source in ([history], [job_id.replace("job", "application"), "--server", JOB_HISTORY]):
         printed = subprocess.run([*TUNEBOOK, "inspect", "--json", *source], capture_output=True, check=True).stdout
         (read,) = json.loads(printed)["jobs"]
-        assert (read["id"], read["status"]) == (job_id, "succeeded")
+        assert (read["id"], read["status"], read["path"]) == (job_id, "succeeded", source[0])
         assert read["counters"].items() >= {"MAP_INPUT_RECORDS": 100, "REDUCE_OUTPUT_RECORDS": 7}.items()
 
 
@@ -112,7 +112,7 @@ def test_time_in_the_queue_counts_neither_in_the_result_nor_against_the_cap(job,
 def test_ctrl_c_kills_a_baseline_that_could_not_be_tagged(job, cluster):
     command = job()
     command[-2] = f"file://{cluster.root}/conf/*"
-    tuner = subprocess.Popen([*TUNEBOOK, "tune", "--", *command])
+    tuner = subprocess.Popen(["env", "--default-signal=INT", *TUNEBOOK, "tune", "--", *command])
     (application,) = wait_for(lambda: applications(states="RUNNING"))
     tuner.send_signal(signal.SIGINT)
     assert tuner.wait() == 130
@@ -130,8 +130,21 @@ def test_the_block_size_of_a_bundled_job_decides_its_maps(job):
     assert len(hadoop_fs("-ls", "-C", "/tmp/tunebook-*/").split()) == 1  # The input alone is left.
 
 
+def test_a_job_that_prints_no_last_word_is_judged_by_its_history(job):
+    run = engine_for([*job("-D", "mapreduce.job.ubertask.enable=true"), "quiet"]).run({})
+    assert (run.status, run.output_records) == ("succeeded", 7)
+
+
 def test_nothing_is_submitted_while_the_resource_manager_is_down(job, cluster):
     cluster.kill("resourcemanager")
     with pytest.raises(ClusterError, match="`yarn node -list` failed"):
         toolkit.tune(job(), study="s")
     assert [record.outcome for record in toolkit.Study("s").records] == ["interrupted"]
+
+
+def test_a_dead_name_node_is_no_fault_of_the_settings(job, cluster):
+    cluster.kill("namenode")
+    try:
+        assert "could not reach the cluster" in engine_for(job()).run({"mapreduce.job.reduces": 2}).fault
+    finally:
+        cluster.start("namenode")

@@ -24,7 +24,7 @@ from toolkit.nodes.node import PRINTED, Files, Node, Script
 from toolkit.nodes.sample import Sample
 from toolkit.nodes.usage import Usage
 
-_PERIOD_SECONDS, _CONNECT_SECONDS = 0.5, 30
+_PERIOD_SECONDS, _LONGEST_PERIOD_SECONDS, _CONNECT_SECONDS = 0.5, 10, 30
 
 
 class _Worker:
@@ -55,6 +55,8 @@ def _printed_watts(node: Node, files: Files) -> float:
 
 class WorkersMeter(PolledMeter):
     """Whole machines, whatever else runs on them: by `command` on each, else RAPL if all have it, else a model."""
+
+    max_gap_seconds = 3 * _LONGEST_PERIOD_SECONDS
 
     def __init__(
         self,
@@ -122,7 +124,9 @@ class WorkersMeter(PolledMeter):
             self._connected.set()
             stopped = False
             while not stopped:
-                stopped = self._stop.wait(_PERIOD_SECONDS)
+                # Less often as a run goes on: hours of a hundred workers would fill the memory.
+                period = np.clip((time.time() - self._times[0]) / 200, _PERIOD_SECONDS, _LONGEST_PERIOD_SECONDS)
+                stopped = self._stop.wait(period)
                 self._take(self._readers)
         except KeyError as error:
             raise ClusterError(f"a worker no longer shows {error}") from None

@@ -17,7 +17,7 @@ from toolkit.energy.counted import UNCOUNTED, counted_energy
 from toolkit.energy.meter import Energy
 from toolkit.engines import failure
 from toolkit.engines.base import Engine, Launch
-from toolkit.engines.cluster.manager import Address, Manager, lost_node_in
+from toolkit.engines.cluster.manager import Address, Manager, logged_fault
 from toolkit.engines.run import Run
 from toolkit.errors import InputError, TunebookError
 from toolkit.files import code_digest, text_lines
@@ -177,7 +177,7 @@ class LiveEngine(Engine):
         return read(usage) if "local" in run.traits else counted_energy(run.counters, run.core_seconds)
 
     def _judge_cluster(self, run: Run, ended: Ended, present: set[Address], launch: Launch) -> None:
-        run.fault = lost_node_in(launch.logs)
+        run.fault = logged_fault(launch.logs, f"{run.reason}\n{run.detail}")
         if self.manager:
             run.fault = self.manager.fault(present, launch.logs, succeeded=run.status == "succeeded") or run.fault
             run.traits = run.traits + ["stoppable"] * self.manager.can_stop(scratch_folder(launch.id) / "output.log")

@@ -111,10 +111,12 @@ class MapReduce(LiveEngine):
         fetch = partial(fetch_history, self._hadoop, str(printed.id), folder)
         if printed.status == "succeeded":
             self._patience(fetch)
-        elif printed.status != "incomplete":
+        else:
             fetch()
         job = next((job for job in unscrubbed(folder) if isinstance(job, JobLog)), printed)
-        job.status, job.counters, job.input_files = printed.status, job.counters | printed.counters, printed.input_files
+        job.counters, job.input_files = job.counters | printed.counters, printed.input_files
+        if printed.status != "incomplete":  # `waitForCompletion(false)` prints no last word.
+            job.status = printed.status
         return job
 
     def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:

@@ -161,7 +161,7 @@ class Spark(LiveEngine):
     def default_space(self, baseline: Run) -> Space:
         settings = (baseline.settings or {}) | self.parsed.settings()
         master_bytes = (
-            container_bytes(settings, "driver") if self._remote_driver else GIB * self._master.startswith("y")
+            container_bytes(settings, "driver") if self._remote_driver else GIB * self._master.startswith("yarn")
         )
         limits = self.manager.limits(master_bytes) if self.manager else Limits()
         return presets.spark_space(baseline, settings, limits)

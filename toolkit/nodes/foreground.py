@@ -59,9 +59,12 @@ def _copied(stream: int, output: Path) -> Iterator[IO[bytes] | None]:
 
 
 class Foreground:
-    """`exit_status` is None until the command has run. It is set however the run ends."""
+    """`exit_status` is None until the command starts, and never after that."""
 
     exit_status: int | None = None
+
+    def _started(self) -> None:
+        self.exit_status = 1
 
     def run(
         self,
@@ -75,8 +78,8 @@ class Foreground:
             if output:
                 output.touch()
             out, err = (stack.enter_context(_copied(stream, output)) if output else None for stream in (1, 2))
-            child = Monitor(words, env={**os.environ, **environment}, stdout=out, stderr=err, close_fds=False)
-            self.exit_status = 1
+            whole = {**os.environ, **environment}
+            child = Monitor(words, started=self._started, env=whole, stdout=out, stderr=err, close_fds=False)
             with passing_signals(child):
                 try:
                     while not child.wait(POLL_SECONDS):

@@ -4,7 +4,7 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,10 +46,11 @@ def _node_traffic() -> list[int]:
 class Monitor:
     """`options` are Popen's. Call `wait` until the command has ended: that is when samples are taken."""
 
-    def __init__(self, words: Sequence[str], **options: Any) -> None:
+    def __init__(self, words: Sequence[str], *, started: Callable[[], None] = lambda: None, **options: Any) -> None:
         counted, self._traffic = not counters.obstacle(), _node_traffic()
         self._samples = [_Sample(0, 0, node_cpu_seconds())]
         self._child = subprocess.Popen(counters.held(words) if counted else words, **options)
+        started()
         self.pid = self._child.pid
         self._perf = counters.attach(self.pid) if counted else None
         self._began, self._epoch, self._due = time.monotonic(), time.time(), MIN_PERIOD_SECONDS / 4

@@ -72,6 +72,7 @@ class Script:
         for line in self._out:
             if line == "/end\n":
                 return dict(files)
+            # RAPL's folders have colons in their names.
             if found := re.match(r"(/.*?(?:/intel-rapl:[\d:]+/.*?)?):(.*)", line):
                 files[found[1]].append(found[2])
         why = self._errors.readlines()[-1:] or ["the connection ended"]

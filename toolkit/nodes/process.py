@@ -87,7 +87,7 @@ def run_process(
             watch()
             if child.seconds >= due:
                 excused = waited(now := child.seconds)
-                due = min(now + max(1, limit / 4), MAX_WAIT_SECONDS) if excused is None else limit + excused
+                due = min(now + max(1, limit / 4), limit + MAX_WAIT_SECONDS) if excused is None else limit + excused
                 if now >= due:
                     break
         exit_status, seconds = child.exit_status, child.seconds

@@ -17,8 +17,9 @@ from toolkit.search.surrogate import MAX_RUNS, Guides, Observations, Surrogate
 from toolkit.space import Config, Space
 
 SLOWEST, SURE = 1.5, 1.5  # A step must be this many standard deviations short of that many times the untuned value.
-CREDIT, CREDIT_A_NIGHT, REINVESTED = 0.4, 0.005, 0.5  # What steps may lose, in untuned runs.
-HORIZON = 10  # The nights over which a step must pay.
+CREDIT, CREDIT_A_NIGHT, REINVESTED = 0.5, 0.005, 0.5  # What steps may lose, in untuned runs.
+QUIRK = 0.02  # The variance of what a configuration does not share with its neighbours.
+HORIZON = 5  # The nights over which a step must pay.
 SCALING = (0.8, 0.1)  # The mean and variance of the power of the input's size that the value follows.
 
 
@@ -56,7 +57,7 @@ class Careful:
         self._good = np.array([night.value is not None for night in nights])
         self._model = self._fit(history)
         self._untuned = float(self._model.predict(self._start)[0][0])
-        self._barred = list(self._failures())
+        self._barred = self._failures()
         known = np.unique(np.concatenate([self._start, self._rows[self._good]]), axis=0)
         known = known[[self._may_run(row) for row in known]]
         mean, spread = self._model.predict(known)
@@ -80,14 +81,25 @@ class Careful:
             """Predictions are for an input of the usual size."""
             shapes, means, variances = prior.guides(rows)
             own = sizes if rows is seen.rows else np.zeros(len(rows))
-            return Guides(np.vstack([shapes, own]), np.append(means, SCALING[0]), np.append(variances, SCALING[1]))
+            same = (self._rows[firsts, None] == rows).all(axis=2)
+            quirks = np.vstack([same, ~same.any(axis=0)])
+            return Guides(
+                np.vstack([shapes, own, quirks]),
+                np.concatenate([means, [SCALING[0]], np.zeros(len(quirks))]),
+                np.concatenate([variances, [SCALING[1]], np.full(len(quirks), QUIRK)]),
+            )
 
         return Surrogate(self._lattice, seen, guides, prior.relevance)
 
     def _failures(self) -> list[tuple[Rows, Rows]]:
-        """Each failed row, with the nearest that had succeeded by then."""
+        """Each failed row, with the nearest that had succeeded by then.
+
+        Where failures in a row reach `start` too, the settings were not their cause.
+        """
+        streaks = np.cumsum(self._good)
+        excused = streaks[~self._good & (self._rows == self._start).all(axis=1)]
         found = []
-        for night in np.flatnonzero(~self._good):
+        for night in np.flatnonzero(~self._good & ~np.isin(streaks, excused)):
             failed, earlier = self._rows[night], np.concatenate([self._start, self._rows[:night][self._good[:night]]])
             found.append((failed, earlier[self._lattice.gaps(earlier, failed[None]).sum(axis=0).argmin()]))
         return found
@@ -109,13 +121,13 @@ class Careful:
         return self._space.active(self._lattice.config(self._best)), 1 - math.exp(self._best_cost - self._untuned)
 
     def _fallback(self) -> Rows:
-        twice = len(self._nights) > 1 and not self._good[-2]
-        earlier = () if twice else self._rows[self._good][::-1]
+        own = not self._good[-2:].any() or (self._rows[-1] == self._start[0]).all()
+        earlier = () if own else self._rows[self._good][::-1]
         return np.asarray(next((row for row in earlier if self._may_run(row)), self._start[0]))
 
     def _step(self) -> Rows:
         saved = float(np.sum(1 - np.exp(self._model.predict(self._rows[self._good])[0] - self._untuned)))
-        balance = CREDIT + CREDIT_A_NIGHT * len(self._nights) + min(saved, REINVESTED * saved) - np.sum(~self._good)
+        balance = CREDIT + CREDIT_A_NIGHT * len(self._nights) + min(saved, REINVESTED * saved) - len(self._barred)
 
         def worth(rows: Rows) -> Floats:
             mean, spread = self._model.predict(rows)

@@ -10,7 +10,7 @@ from toolkit.knob import Value
 from toolkit.logs.configs import modern_name
 from toolkit.search.tuner import check_history
 from toolkit.study.analysis import progress
-from toolkit.study.store import HEADER, Study
+from toolkit.study.store import HEADER, Study, eras
 
 type Source = Study | pd.DataFrame | str | Path
 type PastRuns = list[dict[str, Value]]
@@ -21,7 +21,7 @@ _RESULTS = ("value", "at_least")
 def _table(source: Source) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
-    if not isinstance(source, Study) and not Path(source, HEADER).exists():
+    if not isinstance(source, Study) and not Path(source, HEADER).exists() and not eras(Path(source)):
         return Replay(source).table
     study = source if isinstance(source, Study) else Study(source)
     trials = progress(study)

@@ -96,7 +96,8 @@ class Nights:
     def _sum_up(self, record: Record, run: Run) -> None:
         if record.outcome != "succeeded":
             self.say(
-                f"{record.reason}" + " These settings are not used again." * bool(record.changes and not run.fault)
+                f"{record.reason}"
+                + " The next run goes back to the last good settings." * bool(record.changes and not run.fault)
             )
         elif not _value(self.objective, run):
             self.say(f"nothing was learned: this run has no {self.objective.title}.")

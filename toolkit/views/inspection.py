@@ -56,9 +56,19 @@ def _compare(path: str, other: str, as_json: bool) -> None:
 
 
 def inspect(
-    *, path: str, compare: str | None, executors: list[int] | None, threshold: Any, as_json: bool, csv: str | None
+    *,
+    path: str,
+    compare: str | None,
+    executors: list[int] | None,
+    threshold: Any,
+    as_json: bool,
+    csv: str | None,
+    origin: str,
 ) -> tuple[int, str, dict[str, Any]]:
-    """Returns the exit status, then the notebook and the parameters that tell the same story."""
+    """Returns the exit status, then the notebook and the parameters that tell the same story.
+
+    `origin` is where `path` was copied from, or else the same.
+    """
     survey.thresholds_for([], threshold)
     if compare:
         if csv:
@@ -72,6 +82,7 @@ def inspect(
         if isinstance(found, InputError):
             problems.append(found)
             continue
+        found.path = found.path if origin == path else found.path.replace(path, origin)
         summaries.append(survey.summarize(found) | ({"scaling": scaling(found, executors)} if as_json else {}))
         stories = [*stories, found] if Path(path).is_file() or len(summaries) == 1 else []
     for problem in problems[: None if summaries else -1]:
@@ -88,7 +99,7 @@ def inspect(
         told = zip(stories, summaries, kinds, strict=True)
         _say("\n\n\n".join("\n".join(log_text.story(j, s["findings"], k, scaling(j, executors))) for j, s, k in told))
     else:
-        files = [name.removeprefix(f"{Path(path)}/") for name in table.path]
+        files = [name.removeprefix(f"{Path(path) if origin == path else origin}/") for name in table.path]
         _say(log_text.table(table.assign(path=files).drop(columns=["engine", "id", "attempt"])))
         _say(f"\nThresholds: {thresholds[0]:.2f} for m1, {thresholds[1]:.2f} for m2.")
     if csv:

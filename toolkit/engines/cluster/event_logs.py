@@ -25,6 +25,7 @@ class EventLogs:
     def __init__(self, submitted: Mapping[str, str], *, remote_driver: bool) -> None:
         self._remote_driver, self._users = remote_driver, submitted.get("spark.eventLog.dir", "").rstrip("/")
         self._logged = submitted.get("spark.eventLog.enabled", "").lower() == "true"
+        self._master = submitted.get("spark.master", "")
         self._places: dict[str, str] = {}  # Of the launches that log to a folder of their own.
         self._began = 0.0
 
@@ -34,7 +35,10 @@ class EventLogs:
 
     def _shared(self, launch: Launch) -> str | None:
         """A folder that a driver on the cluster can write to. History servers pass over a name with a dot."""
-        root = self._users if is_remote(self._users) else f"{self._hadoop.setting('fs.defaultFS').rstrip('/')}/tmp"
+        # A driver that cannot reach its log's folder fails. Only on YARN is it sure to reach the default file system.
+        managers = ("yarn",) if launch.foreground else ("yarn", "spark:")
+        default = self._hadoop.setting("fs.defaultFS") if self._master.startswith(managers) else ""
+        root = self._users if is_remote(self._users) else f"{default.rstrip('/')}/tmp"
         return f"{root}/.{tag(launch.id)}" if is_remote(root) else None
 
     def _stays(self, launch: Launch) -> bool:
@@ -48,7 +52,8 @@ class EventLogs:
                 if not self._remote_driver:
                     self._places[launch.id] = f"file://{scratch}/events"
                 elif shared := self._shared(launch):
-                    self._hadoop.fs("-mkdir", "-p", shared)
+                    # The driver may run as another user.
+                    self._hadoop.fs("-D", "fs.permissions.umask-mode=000", "-mkdir", "-p", shared)
                     self._places[launch.id] = shared
         if place := self._places.get(launch.id):
             return {"spark.eventLog.enabled": "true", "spark.eventLog.dir": place, **_PLAIN}
@@ -79,7 +84,9 @@ class EventLogs:
 
     def remove(self, launch: Launch) -> None:
         self._places.pop(launch.id, None)
-        if self._remote_driver and not self._stays(launch) and (shared := self._shared(launch)):
+        # A real run's application outlives a client that got a signal.
+        outlived = launch.foreground and (launch.foreground.exit_status or 0) > 128
+        if self._remote_driver and not self._stays(launch) and not outlived and (shared := self._shared(launch)):
             with suppress(TunebookError):
                 self._hadoop.remove(shared)
 

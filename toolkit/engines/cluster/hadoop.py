@@ -69,7 +69,7 @@ class Hadoop:
             words = [program, tool]
         else:
             words = [*runtime.own_java([], self._conf), *_CLASSES[tool]]
-        return output_of([*words, *arguments], f"{name} {tool} {arguments[0]}", seconds)
+        return output_of([*words, *arguments], f"{name} {tool} {arguments[2 * (arguments[0] == '-D')]}", seconds)
 
     def yarn(self, tool: str, *arguments: str) -> str:
         return self._call("yarn", tool, arguments, ANSWER_SECONDS)

@@ -15,6 +15,8 @@ from toolkit.logs.job_log import JobLog
 
 _CONNECT_SECONDS = 3
 _NODE_LOST = re.compile(r"\*lost\* node|unusable node|worker lost|Worker shutting down")
+# A bare refused connection is left out: an executor that ran out of memory gives that too.
+_FILES_LOST = re.compile(r"Call From \S+ to \S+ failed on connection exception|SafeModeException|BlockMissingException")
 
 type Address = tuple[str, int]
 
@@ -51,8 +53,10 @@ def answering(addresses: Iterable[Address]) -> set[Address]:
         return {address for address, up in zip(asked, pool.map(answers, asked), strict=True) if up}
 
 
-def lost_node_in(logs: Sequence[JobLog]) -> str | None:
-    """What the job's own logs say of a node that went away."""
+def logged_fault(logs: Sequence[JobLog], error: str) -> str | None:
+    """What the job's own logs and last error say of a part of the cluster that went away."""
+    if found := _FILES_LOST.search(error):
+        return f"The job could not reach the cluster: {found[0]}."
     texts = (text for log in logs for text in (*log.tasks.error.dropna().unique(), *log.executors.reason.dropna()))
     return next((f"The job lost a node: {text.partition('\n')[0]}" for text in texts if _NODE_LOST.search(text)), None)
 
@@ -93,5 +97,5 @@ class Manager(ABC):
         used = {host for log in logs for host in pd.concat([log.executors.host, log.tasks.executor]).dropna().unique()}
         for host, port in sorted(lost):
             if not succeeded or host in used or not used:
-                return f"The worker {host}:{port} stopped answering."
+                return f"The node {host}:{port} stopped answering."
         return None
