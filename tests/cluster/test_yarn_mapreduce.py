@@ -10,6 +10,8 @@ from conftest import TUNEBOOK
 from daemons import HDFS, JOB_HISTORY, applications, hadoop_fs, wait_for
 
 import toolkit
+from toolkit.engines.cluster.fetch import fetch_history
+from toolkit.engines.cluster.hadoop import Hadoop
 from toolkit.engines.from_command import engine_for
 from toolkit.errors import ClusterError
 
@@ -91,7 +93,13 @@ def test_a_job_is_tuned_within_the_clusters_limits_and_its_history_is_read(job):
     assert gunther.knobs["mapreduce.job.running.map.limit"].levels == tuple(range(4, 25, 2))
 
     job_id = next((study.folder / "runs/0000").glob("job_*")).name.removesuffix("_conf.xml")
-    (history,) = hadoop_fs("-ls", "-C", f"{HDFS}/tmp/hadoop-yarn/staging/history/done/*/*/*/*/{job_id}-*").split()
+    Path("fetched").mkdir()
+    assert fetch_history(Hadoop(), job_id, Path("fetched"))
+    assert sorted(file.suffix for file in Path("fetched").iterdir()) == [".jhist", ".xml"]
+    # The server files a history away once it is asked for it.
+    wait_for(lambda: toolkit.fetch_log(job_id, "asked", server=JOB_HISTORY))
+    done = f"{HDFS}/tmp/hadoop-yarn/staging/history/done/*/*/*/*/{job_id}-*"
+    history = wait_for(lambda: Hadoop().fs("-ls", "-C", done)).strip()
     for source in ([history], [job_id.replace("job", "application"), "--server", JOB_HISTORY]):
         printed = subprocess.run([*TUNEBOOK, "inspect", "--json", *source], capture_output=True, check=True).stdout
         (read,) = json.loads(printed)["jobs"]
