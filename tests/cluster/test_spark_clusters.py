@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import threading
 from pathlib import Path
@@ -69,8 +70,9 @@ def test_a_late_log_of_a_driver_on_yarn_is_waited_for(cluster, monkeypatch):
     assert launch.id not in hadoop_fs("-ls", "/tmp")
 
 
-def test_a_cap_kills_a_driver_on_yarn(cluster, nap):
+def test_a_cap_kills_a_driver_on_yarn_with_no_hadoop_install(cluster, nap, monkeypatch):
     cluster.yarn()
+    monkeypatch.setenv("PATH", os.environ["PATH"].replace(f"{cluster.root}/bin:", ""))
     launch = Launch()
     run = engine_for(nap("yarn", "--deploy-mode", "cluster", "--num-executors", "1")).run({NAP: 600}, 3, launch=launch)
     assert (run.status, run.fault) == ("capped", None)

@@ -2,6 +2,7 @@
 
 import re
 import time
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -58,7 +59,8 @@ def _from_server(name: str, server: str, folder: Path) -> Path:
         if not name.startswith("job_"):
             with (file := folder / f"{name}.zip").open("wb") as sink:
                 web.copy(f"{_server_url(server)}/api/v1/applications/{name}/logs", sink)
-            return file
+            if zipfile.is_zipfile(file):
+                return file
     try:
         return _from_job_history_server(re.sub("^application_", "job_", name), server, folder)
     except InputError:
