@@ -8,6 +8,7 @@ import pytest
 from conftest import Scripted, bowl
 
 import toolkit
+from toolkit.energy.counted import counted_energy
 from toolkit.engines import presets
 from toolkit.engines.cluster.fetch import Patience
 from toolkit.engines.cluster.hadoop import Hadoop
@@ -16,6 +17,7 @@ from toolkit.engines.from_command import engine_for
 from toolkit.engines.plain import Plain
 from toolkit.errors import ClusterError, InputError
 from toolkit.nodes.process import run_process
+from toolkit.study.objective import Objective
 from toolkit.units import GIB, MIB
 
 
@@ -87,6 +89,14 @@ def test_the_frequency_knob_holds_the_cores_for_one_run(monkeypatch):
     assert not engine.objection("cpu.frequency", baseline)
     assert engine.run({"cpu.frequency": 0.6}).usage.frequency == 0.6
     assert (Path("seen").read_text(), (folder / "scaling_max_freq").read_text()) == ("600\n", "1000\n")
+
+
+def test_energy_from_counters_never_passes_for_a_meters():
+    energy = counted_energy({"CPU_MILLISECONDS": 10_000}, core_seconds=20)
+    assert energy.joules == pytest.approx(20 * 0.64 + 10 * (3.97 - 0.64))
+    run = toolkit.Run(status="succeeded", seconds=1, energy=energy)
+    with pytest.raises(toolkit.TunebookError, match="Name its master"):
+        Objective("energy", meter="measured by RAPL").value(run)
 
 
 def test_javascripts_yarn_is_never_called(monkeypatch):

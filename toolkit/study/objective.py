@@ -59,6 +59,8 @@ class Objective(Struct, frozen=True):
         if self.name == "time" and run.seconds is not None:
             return run.seconds
         if self.metered:
+            if run.energy and self.meter not in (None, run.energy.origin):
+                raise TunebookError("The job ran somewhere else than its command says. Name its master in the command.")
             if value := run.energy and run.energy.delay_product(run.seconds or 0, DELAY_POWERS[self.name]):
                 return value
             raise TunebookError(NO_ENERGY)
