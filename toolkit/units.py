@@ -34,6 +34,12 @@ def size_bytes(text: str, *, bare: int = 1) -> float | None:
     return found[0] if found and found[1] == "size" else None
 
 
+def max_heap_bytes(java_options: str) -> float | None:
+    """The last -Xmx wins."""
+    given = re.findall(r"-Xmx(\w+)", java_options)
+    return size_bytes(given[-1]) if given else None
+
+
 def with_unit(amount: float, kind: str) -> str:
     """The inverse of `quantity`, in the largest unit that is exact: the engines take no fractions."""
     units = {u: SIZES[u] for u in "tgmkb"} if kind == "size" else {u: TIMES[u] for u in ("h", "min", "s", "ms")}

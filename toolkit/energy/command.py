@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ from pathlib import Path
 from toolkit.energy.sampled import PolledMeter
 from toolkit.errors import InputError, TunebookError
 from toolkit.logs.wattsup import frame_watts
+from toolkit.nodes.process import command_words
 from toolkit.units import WATT_PREFIXES
 
 _PERIOD_SECONDS, _AT_ONCE_SECONDS = 0.5, 0.05
@@ -37,7 +37,7 @@ def line_watts(line: str) -> float | None:
 
 def split_command(command: str | Sequence[str]) -> list[str]:
     try:
-        return shlex.split(command) if isinstance(command, str) else list(command)
+        return command_words(command)
     except ValueError as error:
         raise InputError(f"The watts command cannot be split into words: {error}.") from None
 

@@ -1,7 +1,5 @@
 """`toolkit.measure`: the time, usage and energy of any command."""
 
-import os
-import shlex
 import shutil
 import signal
 from collections.abc import Sequence
@@ -17,6 +15,7 @@ from toolkit.energy.meter import Energy, Meter
 from toolkit.errors import InputError
 from toolkit.nodes.foreground import passing_signals, send, shell_status
 from toolkit.nodes.monitor import Monitor
+from toolkit.nodes.process import command_words
 from toolkit.nodes.usage import Usage
 from toolkit.units import show_bytes, show_seconds
 
@@ -71,7 +70,7 @@ def measure(
     pass_signals: bool = False,
 ) -> Measurement:
     """Runs `command` once, with no shell. `stdout` is Popen's. With `pass_signals`, ours go to the command."""
-    words = shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+    words = command_words(command)
     if not words or not shutil.which(words[0]):
         raise InputError(f"{words[0]} is not a program that can be run." if words else "Give a command after `--`.")
     with (meter or best_meter()).running() as read_energy:

@@ -1,9 +1,8 @@
 """Picks the engine that a command starts."""
 
 import re
-import shlex
 from collections.abc import Sequence
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +10,7 @@ from toolkit.engines.live import LiveEngine
 from toolkit.engines.mapreduce import MapReduce
 from toolkit.engines.spark import Spark
 from toolkit.errors import InputError
+from toolkit.nodes.process import command_words
 
 
 def family(program: str) -> Literal["spark", "mapreduce"] | None:
@@ -27,7 +27,7 @@ def engine_for(
     tune_single_reducer: bool = False,
 ) -> LiveEngine:
     """A string is split into words as a shell would split it, but no shell runs it."""
-    words = shlex.split(command) if isinstance(command, str) else [fspath(word) for word in command]
+    words = command_words(command)
     kind = family(words[0]) if words else None
     if kind == "spark":
         return Spark(words, safe_to_rerun=safe_to_rerun)

@@ -8,15 +8,14 @@ from toolkit.engines.presets import MAP_MB, MAP_SLOTS, REDUCE_MB, REDUCE_SLOTS, 
 from toolkit.engines.run import Run
 from toolkit.logs.job_log import JobLog
 from toolkit.nodes import local
-from toolkit.units import GIB, MIB, size_bytes
+from toolkit.units import GIB, MIB, max_heap_bytes
 
 _PEAKS = {MAP_MB: "MAP_PHYSICAL_MEMORY_BYTES_MAX", REDUCE_MB: "REDUCE_PHYSICAL_MEMORY_BYTES_MAX"}
 
 
 def heap_bytes() -> float:
     """The local runner's one heap. A JVM takes a quarter of the memory unless it is told otherwise."""
-    limits = [size_bytes(option[4:]) for option in runtime.hadoop_java_options() if option.startswith("-Xmx")]
-    return (limits and limits[-1]) or local.memory_bytes() / 4
+    return max_heap_bytes(" ".join(runtime.hadoop_java_options())) or local.memory_bytes() / 4
 
 
 def ineffective(asked: Mapping[str, str], jobs: list[JobLog]) -> dict[str, str]:

@@ -4,23 +4,22 @@ import re
 from collections.abc import Sequence
 
 from toolkit.engines import presets
-from toolkit.engines.presets import MAP_MB, MAP_SLOTS, SORT_MB
+from toolkit.engines.presets import MAP_MB, MAP_SLOTS, SORT_MB, SORT_SHARE
 from toolkit.engines.run import Run
 from toolkit.knob import as_text
 from toolkit.logs.configs import modern_name
 from toolkit.logs.spark_settings import is_local, size
 from toolkit.space import Config
-from toolkit.units import GIB, MIB, size_bytes
+from toolkit.units import GIB, MIB, max_heap_bytes, size_bytes
 
 MARGIN = 1.5
-SORT_SHARE, BROADCAST_SHARE = 0.5, 1 / 16  # Of a heap. A broadcast table grows severalfold when it is unpacked.
+BROADCAST_SHARE = 1 / 16  # Of a heap. A broadcast table grows severalfold when it is unpacked.
 _GIVES_MEMORY = re.compile(r".*\.(memory(\.mb|Overhead)?|resource\.mb|offHeap\.size|java\.opts|extraJavaOptions)")
 _EXECUTOR, _CORES = "spark.executor.memory", "spark.executor.cores"
 
 
 def _bytes(text: str) -> float:
-    heaps = re.findall(r"-Xmx(\w+)", text)
-    return (size_bytes(heaps[-1]) if heaps else size_bytes(text, bare=MIB)) or 0
+    return max_heap_bytes(text) or size_bytes(text, bare=MIB) or 0
 
 
 class MemoryGuard:

@@ -1,7 +1,6 @@
 """The default spaces, and Gunther's."""
 
 import math
-import re
 from collections.abc import Mapping
 
 from toolkit.engines.cluster.manager import Limits
@@ -9,7 +8,7 @@ from toolkit.engines.run import Run
 from toolkit.logs.spark_settings import container_bytes, is_local, setting, size
 from toolkit.nodes import local
 from toolkit.space import Config, Knob, Space
-from toolkit.units import GIB, MIB, size_bytes, with_unit
+from toolkit.units import GIB, MIB, max_heap_bytes, with_unit
 
 MAP_SLOTS = "mapreduce.local.map.tasks.maximum"
 REDUCE_SLOTS = "mapreduce.local.reduce.tasks.maximum"
@@ -21,6 +20,7 @@ MAP_COMPRESSION = "mapreduce.map.output.compress"
 OUTPUT_COMPRESSION = "mapreduce.output.fileoutputformat.compress"
 CHILD_OPTIONS = "mapred.child.java.opts"
 HEAP_SHARE = 0.8  # Of a container, by default.
+SORT_SHARE = 0.5  # Of a heap, at most.
 
 
 def gunther_space(nodes: int = 1, *, yarn: bool = False) -> Space:
@@ -71,8 +71,7 @@ def _io_knobs() -> list[Knob]:
 def _fixed_heap_mb(settings: Mapping[str, str], container: str) -> float | None:
     """With no -Xmx, a task's heap follows its container."""
     options = settings.get(container.replace("memory.mb", "java.opts")) or settings.get(CHILD_OPTIONS, "")
-    given = re.findall(r"-Xmx(\w+)", options)
-    return (size_bytes(given[-1]) or 0) / MIB if given else None
+    return heap / MIB if (heap := max_heap_bytes(options)) else None
 
 
 def container_mb(settings: Mapping[str, str], container: str) -> int:
@@ -103,7 +102,7 @@ def yarn_space(baseline: Run, limits: Limits) -> Space:
     knobs += [Knob(name, levels) for name, levels in sizes.items() if len(levels) > 1]
     # The sort buffer takes at most half the heap, or the share that it has now.
     heap, own = _fixed_heap_mb(settings, MAP_MB), sizes[MAP_MB][0]
-    share = max(0.5, int(settings.get(SORT_MB, 100)) / task_heap_mb(settings, MAP_MB) + 0.001)
+    share = max(SORT_SHARE, int(settings.get(SORT_MB, 100)) / task_heap_mb(settings, MAP_MB) + 0.001)
     room = heap or f"{HEAP_SHARE} * {MAP_MB if len(sizes[MAP_MB]) > 1 else own}"
     knobs += [Knob(SORT_MB, [50, 100, 200, 400]), *_io_knobs()]
     return Space(knobs, constraints=[f"{SORT_MB} <= {share:.3f} * {room}"])

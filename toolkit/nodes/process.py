@@ -2,6 +2,7 @@
 
 import math
 import os
+import shlex
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -28,6 +29,11 @@ class Ended:
     left_running: bool
     usage: Usage
     waited: float | None = 0  # The seconds that the limit left out. None: it was stopped while it still waited.
+
+
+def command_words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
+    """A string is split as a shell would split it."""
+    return shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
 
 
 def processes(launch: str, session: int | None = None) -> list[psutil.Process]:

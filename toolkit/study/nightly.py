@@ -2,12 +2,11 @@
 
 import hashlib
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from toolkit.logs.configs import modern_name
 from toolkit.logs.secrets import Scrubber
 from toolkit.logs.spark_settings import DEFAULTS
 from toolkit.nodes.foreground import Foreground
-from toolkit.nodes.process import processes
+from toolkit.nodes.process import command_words, processes
 from toolkit.space import Space
 from toolkit.study.history import read_history
 from toolkit.study.nights import METHOD, Nights
@@ -93,7 +92,7 @@ def run_once(
 
     The options are those of `tunebook run`. Making a `meter` can fail, so a function that makes it will do.
     """
-    words = shlex.split(command) if isinstance(command, str) else [fspath(word) for word in command]
+    words = command_words(command)
     if not words:
         raise InputError("Give a command after `--`.")
     foreground, own = Foreground(), (words, dict[str, str]())

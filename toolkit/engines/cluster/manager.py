@@ -92,8 +92,9 @@ class Manager(ABC):
 
     def fault(self, before: set[Address], logs: Sequence[JobLog], *, succeeded: bool) -> str | None:
         """Clusters shrink by themselves, so a run that succeeded is spoilt only by a worker that it used."""
-        if lost := before - answering(before):
-            del self.workers
+        if not (lost := before - answering(before)):
+            return None
+        del self.workers
         used = {host for log in logs for host in pd.concat([log.executors.host, log.tasks.executor]).dropna().unique()}
         for host, port in sorted(lost):
             if not succeeded or host in used or not used:
