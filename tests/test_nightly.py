@@ -14,6 +14,7 @@ import toolkit
 from toolkit.engines.memory import MemoryGuard
 from toolkit.engines.run import Run
 from toolkit.files import held_folder
+from toolkit.nodes.foreground import Foreground
 from toolkit.search.careful import Careful, Night
 from toolkit.space import Space
 from toolkit.units import GIB, MIB
@@ -140,6 +141,11 @@ def test_a_signal_reaches_the_job_which_decides_the_status(scripted):
         assert [night.stdout.readline(), night.stdout.readline()] == ["out \n", "ready\n"]
         night.send_signal(signal.SIGTERM)
         assert (night.stdout.read(), night.wait()) == ("stopping\n", 9)
+
+
+def test_a_signal_that_comes_while_the_job_starts_reaches_it(monkeypatch):
+    monkeypatch.setattr(Foreground, "_started", lambda self: signal.raise_signal(signal.SIGUSR1))
+    assert Foreground().run(["sleep", "5"], {}).exit_status == 128 + signal.SIGUSR1
 
 
 def test_a_busy_study_or_a_failure_afterwards_never_runs_the_job_twice(scripted, monkeypatch):

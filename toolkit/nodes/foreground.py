@@ -29,6 +29,17 @@ def shell_status(monitor: Monitor) -> int:
 
 
 @contextmanager
+def _handled(numbers: Sequence[int], handle: Callable[[int, object], None]) -> Iterator[None]:
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    earlier = {number: signal.signal(number, handle) for number in numbers if on_main_thread}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
 def passing_signals(monitor: Monitor) -> Iterator[None]:
     """A terminal sends Ctrl-C to the command itself, and a second one would cut its clean-up short."""
 
@@ -36,13 +47,8 @@ def passing_signals(monitor: Monitor) -> Iterator[None]:
         if number not in (signal.SIGINT, signal.SIGQUIT) or not any(map(os.isatty, (0, 1, 2))):
             send(monitor, number)
 
-    numbers = _PASSED if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, relay) for number in numbers}
-    try:
+    with _handled(_PASSED, relay):
         yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 @contextmanager
@@ -79,9 +85,15 @@ class Foreground:
                 output.touch()
             out, err = (stack.enter_context(_copied(stream, output)) if output else None for stream in (1, 2))
             whole = {**os.environ, **environment}
+            # Signals that come while it starts are kept for it. One that we ignore, it must inherit as ignored.
+            early: list[int] = []
+            heeded = [number for number in _PASSED if signal.getsignal(number) is not signal.SIG_IGN]
+            stack.enter_context(_handled(heeded, lambda number, frame: early.append(number)))
             child = Monitor(words, started=self._started, env=whole, stdout=out, stderr=err, close_fds=False)
             with passing_signals(child):
                 try:
+                    for number in early:
+                        send(child, number)
                     while not child.wait(POLL_SECONDS):
                         watch()
                 finally:
