@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-cluster lint lab bench
+.PHONY: setup demo test test-browser test-cluster lint lab bench
 
 setup: $(READY)
 
@@ -19,6 +19,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest
+
+test-browser: $(READY)
+	$(BIN)/pytest tests/browser
 
 test-cluster: $(READY) .venv/hadoop-jars
 	tests/cluster/isolated.sh $(BIN)/pytest --timeout 600 tests/cluster
@@ -45,4 +48,5 @@ bench: $(READY)
 	$(BIN)/python benchmarks/monitor.py
 	$(BIN)/python benchmarks/classes.py
 	$(BIN)/python benchmarks/nightly.py
+	$(BIN)/python benchmarks/widgets.py
 	$(BIN)/python benchmarks/colocation.py

@@ -19,16 +19,14 @@ from msgspec.structs import replace
 
 import toolkit
 from toolkit.colocate import baselines
-from toolkit.colocate.contention import ContentionModel
 from toolkit.colocate.journal import Began, Journal, Profiled
-from toolkit.colocate.mlp import PaperMlp
-from toolkit.colocate.pairs import EdpModel
 from toolkit.colocate.queue import profile_keys, read_queue
 from toolkit.colocate.setting import DEFAULT
 from toolkit.colocate.tables import PairTable, pair_tables
 from toolkit.nodes import local
+from toolkit.papers.a_plus import BEST, MLP, OURS, Models
 
-MLP_SEEDS, JOBS = 10, 1000
+JOBS = 1000
 
 
 def verdict(met: bool, text: str) -> bool:
@@ -36,22 +34,17 @@ def verdict(met: bool, text: str) -> bool:
     return met
 
 
-def regrets(table: PairTable, ours: EdpModel, mlps: list[PaperMlp]) -> dict[str, float]:
-    edp = pd.Series({setting: result.cost.edp for setting, result in table.results.items()})
-    regret = edp / edp.min() - 1
+def regrets(table: PairTable, models: Models) -> dict[str, float]:
+    picks = models.edps(table)
+    regret = pd.Series({setting: result.cost.edp for setting, result in table.results.items()}) / picks[BEST] - 1
     return {
-        "ours": regret[baselines.choice(ours, table)],
-        "MLP": np.mean([regret[baselines.choice(mlp, table)] for mlp in mlps]),
+        "ours": picks[OURS] / picks[BEST] - 1,
+        "MLP": picks[MLP] / picks[BEST] - 1,
         "default": regret[DEFAULT],
         "random": regret.mean(),
         "noise": table.noise,
         "within 5%": (regret <= 0.05).mean(),
     }
-
-
-def models(tables: list[PairTable]) -> tuple[EdpModel, list[PaperMlp]]:
-    examples = [example for table in tables for example in table.examples()]
-    return ContentionModel(examples), [PaperMlp(examples, seed=seed) for seed in range(MLP_SEEDS)]
 
 
 def show(title: str, rows: dict[str, dict[str, float]]) -> pd.Series:
@@ -67,15 +60,15 @@ def recorded() -> list[bool]:
     others = {t: [other for other in training if other.about.jobs != t.about.jobs] for t in training}
     show(
         "EDP above the best recorded: each training pair, left out",
-        {t.name: regrets(t, *models(others[t])) for t in training},
+        {t.name: regrets(t, Models(others[t])) for t in training},
     )
     shared = np.array([table.results[DEFAULT].cost.edp / table.apart.edp for table in training])
     print(f"Default pair over running apart: {np.exp(np.log(shared).mean()):.2f}; each {np.sort(shared).round(2)}")
     if not tests:
         return [verdict(False, "no test pair has been recorded")]
-    ours, mlps = models(training)
-    mean = show("EDP above the best recorded: the test pairs", {t.name: regrets(t, ours, mlps) for t in tests})
-    print(f"\nEach baseline's EDP over ours\n{baselines.compare_all(ours, tests, training).round(2)}")
+    models = Models(training)
+    mean = show("EDP above the best recorded: the test pairs", {t.name: regrets(t, models) for t in tests})
+    print(f"\nEach baseline's EDP over ours\n{baselines.compare_all(models.ours, tests, training).round(2)}")
     return [
         verdict(mean.ours <= 0.05, f"{mean.ours:.1%} above the best (needs 5%)"),
         verdict(mean.ours <= mean.MLP / 2, f"{mean.ours / mean.MLP:.2f} of the MLP's regret (needs 0.5)"),

@@ -15,8 +15,8 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
-from intervals import ratio_interval
 
+from toolkit.intervals import geometric_mean
 from toolkit.search import bayes, surrogate
 
 sys.dont_write_bytecode = True
@@ -66,5 +66,5 @@ for name, patches in (COLD | WARM).items():
         logs.groupby(level=0).mean().mean(),
         (logs - whole).groupby(level=[0, 1]).mean().groupby(level=1).mean(),
     )
-    ratio, low, high = ratio_interval(gaps)
+    ratio, low, high = geometric_mean(gaps)
     print(f"{name:36} {np.exp(score):5.2f}  {ratio:.2f}x the whole, cold ({low:.2f} to {high:.2f})", flush=True)

@@ -14,12 +14,12 @@ os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
 import pandas as pd
-from intervals import ratio_interval
 from optuna.samplers import GPSampler, TPESampler
 from peers import peer
 
 import toolkit
 from toolkit.engines.replay import recordings
+from toolkit.intervals import geometric_mean
 from toolkit.search.tuner import METHODS
 from toolkit.study import racing
 
@@ -57,7 +57,7 @@ def leads(title: str, logs: pd.DataFrame) -> bool:
     print(f"\n{title}\n{np.exp(logs.groupby(level=0).mean().T.assign(all=logs.mean())).sort_values('all').round(1)}")
     best = logs[list(PEERS)].mean().idxmin()
     gaps = (logs[best] - logs["bayes"]).groupby(level=1).mean()
-    lead, low, high = ratio_interval(gaps)
+    lead, low, high = geometric_mean(gaps)
     print(f"{'ok  ' if lead >= 2 else 'MISS'} {lead:.2f}x {best} (90% interval {low:.2f} to {high:.2f}; needs 2x)")
     return lead >= 2
 

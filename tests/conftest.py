@@ -45,6 +45,15 @@ def cluster(tmp_path_factory):
     cluster.kill(*cluster.running)
 
 
+@pytest.fixture(scope="session")
+def browser():
+    """For the tests in browser/."""
+    from lab import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.fixture
 def count(jar):
     """Makes the command of a small real MapReduce job."""

@@ -11,8 +11,8 @@ from conftest import Scripted, bowl
 
 import toolkit
 from toolkit.cli import main
-from toolkit.shipped import NOTEBOOKS
-from toolkit.study import analysis
+from toolkit.shipped import notebooks
+from toolkit.study import analysis, racing
 from toolkit.views import widgets
 from toolkit.views.style import PLOT_MIME
 
@@ -50,7 +50,7 @@ def test_the_figures_draw_with_no_network(report, tmp_path):
     flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"]
     flags += [f"--user-data-dir={tmp_path}", "--enable-logging=stderr", *["--no-sandbox"] * (os.geteuid() == 0)]
     shown = subprocess.run(["chromium", *flags, "--dump-dom", report.as_uri()], capture_output=True, text=True)
-    assert shown.stdout.count('class="plot-container plotly"') == 3
+    assert shown.stdout.count('class="plot-container plotly"') == 4
     assert not re.search(r":CONSOLE.*source: file:", shown.stderr)
     assert 'data-title="Share' not in shown.stdout
 
@@ -80,8 +80,10 @@ def test_the_race_runs_on_any_table():
 
 
 def test_the_race_follows_its_table_and_budget():
-    controls, output = widgets.explore_races("sort-grid", ["random"], budget=10, seeds=2).children
-    controls.children[0].value, controls.children[1].value = "mapreduce-sort", 5
+    tables = map(toolkit.Replay, ["sort-grid", "mapreduce-sort"])
+    races = {table: racing.race(table, ["random"], budget=10, seeds=range(2)) for table in tables}
+    controls, output = widgets.explore_races(races, budget=10).children
+    controls.children[0].label, controls.children[1].value = "mapreduce-sort", 5
     drawn = output.outputs[0]["data"][PLOT_MIME]
     assert "mapreduce-sort" in drawn["layout"]["title"]["text"]
     assert 3 < max(drawn["data"][1]["x"]) <= 5
@@ -105,13 +107,13 @@ def test_a_mistyped_parameter_is_an_error(name, value, message, capsys):
 
 
 def test_a_mistyped_parameter_is_an_error_under_plain_papermill_too():
-    command = [sys.executable, "-m", "papermill", NOTEBOOKS / "ga_search.ipynb", "out.ipynb", "-p", "trails", "5"]
+    command = [sys.executable, "-m", "papermill", notebooks()["ga_search"], "out.ipynb", "-p", "trails", "5"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "Did you mean 'trials'" in done.stderr
 
 
-@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebooks().values(), ids=lambda path: path.stem)
 def test_notebooks_are_committed_without_outputs(path):
     assert not any(cell.get("outputs") for cell in nbformat.read(path, as_version=4).cells)
 

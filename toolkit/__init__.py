@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from toolkit.study.recording import record as record
     from toolkit.study.store import Study as Study
     from toolkit.views.report import write_report as write_report
+    from toolkit.views.reproduction import reproduce as reproduce
     from toolkit.workloads.catalog import bundled as bundled
 
 # Imported on first use: pandas and Optuna take a second to load, and `tunebook --help` needs neither.
@@ -77,6 +78,7 @@ _HOMES = {
     "read_power": "logs.power",
     "read_profile": "classify.profile",
     "record": "study.recording",
+    "reproduce": "views.reproduction",
     "run_once": "study.nightly",
     "run_queue": "colocate.api",
     "scaling": "classify.scaling",

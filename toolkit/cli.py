@@ -127,6 +127,18 @@ def _colocate(*, run: bool, **options: Any) -> int:
     return 0
 
 
+def _reproduce(**options: Any) -> None:
+    print(f"Index: {toolkit.reproduce(**options)}")
+
+
+def _notebooks(*, folder: str) -> None:
+    from toolkit.shipped import copy_notebooks, notebooks
+
+    copied = len(copy_notebooks(folder))
+    kept = len(notebooks()) - copied
+    print(f"Copied {copied} notebooks to {folder}." + f" {kept} were there, and are left as they are." * bool(kept))
+
+
 def _doctor() -> None:
     from toolkit.views.doctor import diagnose_machine
 
@@ -234,6 +246,18 @@ def _add_colocate_options(colocate: argparse.ArgumentParser) -> None:
     _add_meter_options(colocate, cluster=False)
 
 
+def _add_reproduce_options(reproduce: argparse.ArgumentParser) -> None:
+    reproduce.add_argument("--output", required=True, metavar="FOLDER", help="a new one, or an earlier reproduction's")
+    reproduce.add_argument("--paper", help="gunther or a-plus (default: both)")
+    reproduce.add_argument("--seeds", type=int, metavar="N", help="of each search and model (default: 20)")
+    reproduce.add_argument("--data", metavar="FOLDER", help="the recordings of an earlier --live (default: bundled)")
+    live = reproduce.add_argument_group("fresh recordings")
+    live.add_argument("--live", action="store_true", help="record into OUTPUT/data first, or resume; it takes hours")
+    live.add_argument("--size", help="of the bundled jobs: tiny, brief (default), small or large")
+    live.add_argument("--cluster", help="yarn runs Gunther's jobs there")
+    live.add_argument("--points", type=int, metavar="N", help="configurations of each of those jobs (default: all)")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tunebook", description=toolkit.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -275,6 +299,9 @@ def _parser() -> argparse.ArgumentParser:
     classify.add_argument("--cores", type=int, metavar="N", help="that the worker has")
     classify.add_argument("--perf", metavar="FILE", help="what `perf stat` printed there")
     _add_colocate_options(add("colocate", _colocate, "pair a queue's jobs and tune them together, for the lowest EDP"))
+    _add_reproduce_options(add("reproduce", _reproduce, "test the two papers' claims, and write their figures"))
+    copy = add("notebooks", _notebooks, "copy the notebooks into a folder, to open in JupyterLab")
+    copy.add_argument("folder", nargs="?", default="notebooks", help="(default: %(default)s)")
     add("doctor", _doctor, "say what this machine can run and measure, and how to get the rest")
     add("jobs", _jobs, "list the bundled jobs")
     hadoop = add("hadoop", _hadoop, "`hadoop jar` and `hadoop classpath` with no Hadoop install, from pyspark's jars")
@@ -300,6 +327,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         how = "Run it without --again" if options.get("again") else "Run the same command again"
-        resume = f" {how} to resume." * ("seed" in options or options.get("run", False))
+        resume = f" {how} to resume." * ("seed" in options or any(map(options.get, ("run", "live"))))
         print(f"\ntunebook: interrupted.{resume}", file=sys.stderr)
         return 130

@@ -51,29 +51,33 @@ def best_config(table: PairTable, job: int) -> Cost:
     return min(tried, key=lambda cost: cost.seconds)
 
 
-def compare(model: EdpModel, table: PairTable, known: Sequence[PairTable]) -> pd.DataFrame:
-    """Each baseline's EDP over that of the model's choice, as the product of two parts.
-
-    `co-location` is one after the other over the default pair, for a baseline that does not share.
-    `tuning` is the rest. A baseline that draws at random gets the mean of all its draws.
-    """
+def baseline_edps(table: PairTable, known: Sequence[PairTable]) -> pd.Series[float]:
+    """A baseline that draws at random gets the mean of all its draws."""
     edp = {setting: result.cost.edp for setting, result in table.results.items()}
-    shared = {
-        "CL_Random": np.mean(list(edp.values())),
-        "CL_Default": edp[DEFAULT],
-        "CL_Fairshare": edp[fair_share(table.known)],
-    }
     picks = [
         [leo(table, job, known, seen) for seen in range(1, len(hardware_settings(table.known[job])))] for job in (0, 1)
     ]
-    apart = {
+    found = {
+        "CL_Random": np.mean(list(edp.values())),
+        "CL_Default": edp[DEFAULT],
+        "CL_Fairshare": edp[fair_share(table.known)],
         "LEO": np.mean([(first + second).edp for first, second in product(*picks)]),
         APART: table.apart.edp,
     }
     if table.about.use == "test":  # Only those have the runs for it.
-        apart["BestConfig"] = (best_config(table, 0) + best_config(table, 1)).edp
-    whole = pd.Series(shared | apart) / edp[choice(model, table)]
-    sharing = pd.Series(table.apart.edp / edp[DEFAULT], list(apart)).reindex(whole.index, fill_value=1)
+        found["BestConfig"] = (best_config(table, 0) + best_config(table, 1)).edp
+    return pd.Series(found)
+
+
+def compare(model: EdpModel, table: PairTable, known: Sequence[PairTable]) -> pd.DataFrame:
+    """Each baseline's EDP over that of the model's choice, as the product of two parts.
+
+    `co-location` is one after the other over the default pair, for a baseline that does not share.
+    `tuning` is the rest.
+    """
+    edps = baseline_edps(table, known)
+    whole = edps / table.results[choice(model, table)].cost.edp
+    sharing = np.where(edps.index.str.startswith("CL_"), 1, edps[APART] / edps["CL_Default"])
     return pd.DataFrame({"whole": whole, "co-location": sharing, "tuning": whole / sharing})
 
 

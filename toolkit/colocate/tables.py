@@ -133,9 +133,11 @@ class PairTable:
 _bundled_table = cache(PairTable)
 
 
-def pair_tables(use: Use | None = None) -> list[PairTable]:
-    """Those that come with tunebook."""
-    return [_bundled_table(folder) for folder in sorted(PAIRS.glob("*")) if use in (None, read_about(folder).use)]
+def pair_tables(use: Use | None = None, folder: Path = PAIRS) -> list[PairTable]:
+    """By default, those that come with tunebook."""
+    read = _bundled_table if folder == PAIRS else PairTable
+    places = (file.parent for file in sorted(folder.glob(f"*/{ABOUT}")))
+    return [read(place) for place in places if use in (None, read_about(place).use)]
 
 
 def recorded_queue(tables: list[PairTable]) -> list[Entry]:

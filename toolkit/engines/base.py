@@ -9,6 +9,7 @@ from typing import Any
 from toolkit.engines.run import Run
 from toolkit.knob import Value
 from toolkit.logs.job_log import JobLog
+from toolkit.nodes import local
 from toolkit.nodes.foreground import Foreground
 from toolkit.space import Config, Space
 
@@ -47,6 +48,10 @@ class Engine(ABC):
     @abstractmethod
     def start_value(self, knob: str, baseline: Run) -> Value:
         """The value that `knob` had in the baseline, or None if that is not known."""
+
+    def cores(self) -> int:
+        """Of all the machines that the job can use."""
+        return local.cores()
 
     def energy_origin(self) -> str | None:
         """What measures or models its runs' energy, if anything does."""

@@ -206,6 +206,9 @@ class LiveEngine(Engine):
             self.manager.stop(launch.id, scratch_folder(launch.id) / "output.log")
         self._tidy(launch)
 
+    def cores(self) -> int:
+        return sum(worker.cores for worker in self.manager.workers) if self.manager else super().cores()
+
     def energy_origin(self) -> str:
         return UNCOUNTED.origin if self.on_cluster and not self.meter.nodes else self.meter.origin
 

@@ -42,11 +42,13 @@ def gunther_space(nodes: int = 1, *, yarn: bool = False) -> Space:
 
 
 def rule_of_thumb(cores: int) -> Config:
-    """For MapReduce, the Gunther paper's on one machine. For Spark, its tuning guide's: Kryo, and 2 tasks a core."""
+    """For MapReduce, the Gunther paper's for all the `cores`. For Spark, its guide's: Kryo, and 2 tasks a core."""
     reduces = max(1, cores // 2)
     return {
         MAP_SLOTS: cores,
+        MAP_LIMIT: cores,
         REDUCE_SLOTS: reduces,
+        REDUCE_LIMIT: reduces,
         REDUCES: reduces,
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.default.parallelism": 2 * cores,

@@ -4,9 +4,11 @@ import math
 import os
 import shlex
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,8 @@ MARKER = "TUNEBOOK_LAUNCH"
 POLL_SECONDS = 0.05
 _GRACE_SECONDS = 5.0
 MAX_WAIT_SECONDS = 2 * 3600
+# Ctrl-C for a thread, which gets no signals.
+STOP: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,11 @@ class Ended:
     left_running: bool
     usage: Usage
     waited: float | None = 0  # The seconds that the limit left out. None: it was stopped while it still waited.
+
+
+def interrupt_if_asked() -> None:
+    if (stop := STOP.get()) and stop.is_set():
+        raise KeyboardInterrupt
 
 
 def command_words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
@@ -90,6 +99,7 @@ def run_process(
     excused: float | None = 0
     try:
         while not child.wait(POLL_SECONDS):
+            interrupt_if_asked()
             watch()
             if child.seconds >= due:
                 excused = waited(now := child.seconds)

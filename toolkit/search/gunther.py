@@ -51,13 +51,18 @@ class GuntherSampler(SpaceSampler):
         super().__init__(space=space, seed=seed)
         self.crossover, self.mutation = crossover, mutation
 
+    def couple(self, past: Sequence[FrozenTrial], pair: int) -> Sequence[FrozenTrial]:
+        """The parents of the search's `pair`-th pair of children."""
+        genes = len(self.space.knobs)
+        return parents(survivors(past, 2 * genes), pair % genes)
+
     def propose(self, past: Sequence[FrozenTrial], tried: set[Key], rng: np.random.Generator) -> Config | None:
         names = list(self.space.knobs)
         size = 2 * len(names)
         if len(past) < size:
             return self.space.untried(tried, rng)
         pair, sibling = divmod(len(past) - size, 2)
-        couple = parents(survivors(past, size), pair % len(names))
+        couple = self.couple(past, pair)
         head, tail = (self.space.draw(rng) | couple[i].params for i in (sibling, 1 - sibling))
         shared = np.random.default_rng([self.seed, pair, 1])  # Siblings have the same cut.
         cut = shared.integers(1, len(names)) if len(names) > 1 and shared.random() < self.crossover else len(names)

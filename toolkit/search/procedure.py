@@ -37,42 +37,53 @@ class Procedure(SpaceSampler):
     def search(self, cost: Cost, start: Floats, rng: np.random.Generator) -> None:
         """Minimises `cost`, which is 1 at the first finished trial."""
 
-    def propose(self, past: Sequence[FrozenTrial], tried: set[Key], rng: np.random.Generator) -> Config | None:
+    def follow(self, look_up: Callable[[Config], float | None], first: Config | None, *, restart: bool = True) -> None:
+        """Searches from `first`. `look_up` gives a configuration's value, or None if it failed, and may raise."""
         lattice = Lattice(self.space)
-        values = {self.space.key(trial.params): seen_value(trial) for trial in past}
-        unit = next(filter(None, values.values()), 1.0)
         costs: dict[bytes, float] = {}
         reached: set[Key] = set()
-        idle = 0
+        idle, unit = 0, None
 
         def cost(point: Floats) -> float:
-            nonlocal idle
+            nonlocal idle, unit
             row = (point * lattice.sizes).astype(np.int64).clip(0, lattice.sizes - 1)
             if (idle := idle + 1) > _PATIENCE:
                 raise _StuckError
             if row.tobytes() not in costs:
-                config = lattice.config(lattice.nearest(row))
-                if (key := self.space.key(config)) not in tried and self.space.allows(config):
-                    raise _UntriedError(config)
-                if key in tried and key not in reached:
+                config, value = lattice.config(lattice.nearest(row)), None
+                if (key := self.space.key(config)) == first_key or self.space.allows(config):
+                    value, idle = look_up(config), idle * (key in reached)
                     reached.add(key)
-                    idle = 0
-                costs[row.tobytes()] = min((values.get(key) or np.inf) / unit, FAILED)
+                unit = unit or value
+                costs[row.tobytes()] = min(value / unit, FAILED) if value and unit else FAILED
             return costs[row.tobytes()]
 
         own = np.random.default_rng([self.seed, 0, 2])
-        start = own.random(len(lattice.sizes))
-        if past:  # With no start given, the first trial is this procedure's own first point.
-            start = (lattice.rows([past[0].params])[0] + 0.5) / lattice.sizes
+        start, first_key = own.random(len(lattice.sizes)), None
+        if first is not None:
+            start, first_key = (lattice.rows([first])[0] + 0.5) / lattice.sizes, self.space.key(first)
+        cost(start)
         fruitless = 0
+        while fruitless < _RESTARTS:
+            before, idle = len(reached), 0
+            with suppress(_StuckError):
+                self.search(cost, start, own)
+            if not restart:
+                return
+            fruitless = 0 if len(reached) > before else fruitless + 1
+            start = own.random(len(start))
+
+    def propose(self, past: Sequence[FrozenTrial], tried: set[Key], rng: np.random.Generator) -> Config | None:
+        values = {self.space.key(trial.params): seen_value(trial) for trial in past}
+
+        def look_up(config: Config) -> float | None:
+            if (key := self.space.key(config)) not in tried:
+                raise _UntriedError(config)
+            return values.get(key)
+
         try:
-            cost(start)
-            while fruitless < _RESTARTS:
-                before, idle = len(reached), 0
-                with suppress(_StuckError):
-                    self.search(cost, start, own)
-                fruitless = 0 if len(reached) > before else fruitless + 1
-                start = own.random(len(start))
+            # With no start given, the first trial is this procedure's own first point.
+            self.follow(look_up, past[0].params if past else None)
         except _UntriedError as wanted:
             return dict(wanted.args[0])
         return self.space.untried(tried, rng)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, geometric_mean, stdev
+from statistics import geometric_mean
 
-from scipy.special import stdtrit
+import pandas as pd
 
+from toolkit import intervals
 from toolkit.space import Config
 from toolkit.study.records import Record, Verdict
 from toolkit.study.runner import Runner
@@ -15,10 +16,9 @@ _CANDIDATES = 3
 
 def gain_interval(baseline: Sequence[float], winner: Sequence[float]) -> tuple[float, float, float]:
     """The share saved, and the ends of its 95% interval: a paired t interval on the logarithms."""
-    ratios = [math.log(new / old) for old, new in zip(baseline, winner, strict=True)]
-    mean = fmean(ratios)
-    margin = float(stdtrit(len(ratios) - 1, 0.975)) * stdev(ratios) / math.sqrt(len(ratios))
-    return 1 - math.exp(mean), 1 - math.exp(mean + margin), 1 - math.exp(mean - margin)
+    logs = pd.Series([math.log(new / old) for old, new in zip(baseline, winner, strict=True)])
+    middle, low, high = intervals.geometric_mean(logs, confidence=0.95)
+    return 1 - middle, 1 - high, 1 - low
 
 
 def candidates(runner: Runner) -> list[tuple[Record, Config]]:

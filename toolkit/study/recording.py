@@ -51,7 +51,7 @@ class _Recorder:
         # Not the study's space, which shrinks when a knob turns out to have no effect: the points must stay the same.
         self.space = Space(**plan.space).fixing({name: plan.start[name] for name in plan.left_out})
         self.start = {name: plan.start[name] for name in self.space.knobs}
-        advised = rule_of_thumb(runner.baseline.cores or local.cores())
+        advised = rule_of_thumb(runner.baseline.cores or runner.engine.cores())
         self.thumb = self.start | {
             name: knob.nearest(advised[modern_name(name)])
             for name, knob in self.space.knobs.items()

@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 from scipy.cluster.hierarchy import dendrogram, leaves_list
 
 from toolkit.classify.clusters import Clusters
-from toolkit.views.style import BLUE, GREEN, GREY, ORANGE, RED, figure, plain
+from toolkit.views.style import BLUE, DOTTED, GREEN, GREY, ORANGE, RED, figure, plain
 
 _COLOURS = {"C": BLUE, "M": GREEN, "I": ORANGE, "H": RED}
 _LEAF_STEP = 10  # SciPy's, between leaves.
@@ -25,8 +25,9 @@ def tree(clusters: Clusters) -> go.Figure:
         if own := [place for place, kind in zip(places, leaves, strict=True) if kind == name]:
             marker = {"color": colour, "size": 11}
             chart.add_scatter(x=[0] * len(own), y=own, mode="markers", marker=marker, name=clusters.meaning(name))
-    chart.add_vline(clusters.cut, line={"dash": "dot", "color": GREY, "width": 1}, opacity=1, annotation_text="cut")
+    chart.add_vline(clusters.cut, line=DOTTED, opacity=1, annotation_text="cut")
     chart.update_layout(legend={"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"})
+    chart.update_xaxes(range=[-0.03, 1.05 * max(clusters.cut, clusters.tree[-1, 2])])
     return chart.update_yaxes(tickvals=places, ticktext=[plain(name) for name in leaves.index])
 
 

@@ -11,11 +11,10 @@ from toolkit.colocate.baselines import choice
 from toolkit.colocate.pairs import EdpModel, Pairs
 from toolkit.colocate.schedule import Entry, Schedule, Turn, show_gain
 from toolkit.colocate.setting import DEFAULT
-from toolkit.colocate.tables import PairTable
-from toolkit.views.style import BLUE, GREEN, GREY, ORANGE, RED, figure, plain
+from toolkit.colocate.tables import PairTable, database
+from toolkit.views.style import BLUE, DOTTED, GREEN, GREY, ORANGE, RED, figure, plain
 
 _RELATIVE = "EDP over that of one after the other"
-_LINE = {"dash": "dot", "color": GREY, "width": 1}
 
 
 def _source(tables: Sequence[PairTable]) -> str:
@@ -42,6 +41,11 @@ def queue(entries: Sequence[Entry]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["job", "class", "seconds (measured)", "busy", "input (MB)"]).round(2)
 
 
+def database_rows(tables: Sequence[PairTable]) -> pd.DataFrame:
+    """Table IV, with headings that can wrap."""
+    return database(list(tables)).drop(columns="table").rename(columns=lambda name: name.replace("_", " "))
+
+
 def spread(tables: Sequence[PairTable]) -> go.Figure:
     chart = figure(f"Each recorded setting ({_source(tables)})", _RELATIVE, "", height=180 + 26 * len(tables))
     names = [plain(table.name) for table in tables]
@@ -52,7 +56,7 @@ def spread(tables: Sequence[PairTable]) -> go.Figure:
     defaults = [table.results[DEFAULT].cost.edp / table.apart.edp for table in tables]
     marker = {"color": RED, "symbol": "diamond", "size": 10}
     chart.add_scatter(x=defaults, y=names, mode="markers", marker=marker, name="the default")
-    return chart.add_vline(1, line=_LINE, opacity=1)
+    return chart.add_vline(1, line=DOTTED, opacity=1)
 
 
 def truth(tables: Sequence[PairTable], model: EdpModel) -> go.Figure:
@@ -69,7 +73,7 @@ def truth(tables: Sequence[PairTable], model: EdpModel) -> go.Figure:
                 x=x.tolist(), y=y.tolist(), mode="markers", marker=marker, text=names, name=f"{use} pairs"
             )
     ends = [float(pick(np.concatenate([_observed(table) for table in tables]))) for pick in (np.min, np.max)]
-    return chart.add_scatter(x=ends, y=ends, mode="lines", line=_LINE, name="equal")
+    return chart.add_scatter(x=ends, y=ends, mode="lines", line=DOTTED, name="equal")
 
 
 def settings(table: PairTable, model: EdpModel) -> go.Figure:
@@ -82,7 +86,7 @@ def settings(table: PairTable, model: EdpModel) -> go.Figure:
             x=ranks, y=values[order].tolist(), mode="markers", marker_color=colour, text=labels, name=name
         )
     rank = order.tolist().index(list(table.results).index(picked)) + 1
-    return chart.add_vline(rank, line=_LINE, opacity=1, annotation_text="the model's pick")
+    return chart.add_vline(rank, line=DOTTED, opacity=1, annotation_text="the model's pick")
 
 
 def against(ratios: pd.DataFrame, tables: Sequence[PairTable]) -> go.Figure:
@@ -92,7 +96,7 @@ def against(ratios: pd.DataFrame, tables: Sequence[PairTable]) -> go.Figure:
     for part, colour in zip(ratios, (BLUE, GREEN, ORANGE), strict=True):
         values = ratios[part].tolist()
         chart.add_bar(x=list(ratios.index), y=values, name=part, marker_color=colour, texttemplate="%{y:.2f}")
-    return chart.add_hline(1, line=_LINE, opacity=1)
+    return chart.add_hline(1, line=DOTTED, opacity=1)
 
 
 def gantt(turns: Sequence[Turn]) -> go.Figure:

@@ -8,7 +8,7 @@ from toolkit.engines.replay import Replay
 from toolkit.engines.run import Run
 from toolkit.study.energy_tables import time_and_energy
 from toolkit.study.store import Study
-from toolkit.views.style import BLUE, GREEN, GREY, ORANGE, RED, figure, paragraph, plain
+from toolkit.views.style import BLUE, DOTTED, GREEN, GREY, ORANGE, RED, figure, paragraph, plain
 
 NO_ENERGY = "These runs have no energy figures. Only jobs that ran on the tuner's own machine have them."
 
@@ -52,7 +52,5 @@ def power(runs: dict[str, Run]) -> go.Figure | HTML:
             label = f"{plain(name)}: {energy.joules:,.1f} J"
             chart.add_scatter(x=edges, y=[*energy.watts, energy.watts[-1]], name=label, mode="lines", line=line)
     if first.idle_watts:
-        chart.add_hline(
-            first.idle_watts, line={"dash": "dot", "color": GREY, "width": 1}, opacity=1, annotation_text="idle"
-        )
+        chart.add_hline(first.idle_watts, line=DOTTED, opacity=1, annotation_text="idle")
     return chart.update_yaxes(rangemode="tozero")

@@ -16,11 +16,10 @@ from toolkit.classify.scaling import scaling
 from toolkit.classify.timeline import Timeline
 from toolkit.logs.job_log import JobLog
 from toolkit.views import log_text
-from toolkit.views.style import BLUE, GREEN, GREY, ORANGE, RED, figure, paragraph, plain, table
+from toolkit.views.style import BLUE, DOTTED, GREEN, PALETTE, RED, figure, paragraph, plain, table
 
 MOST_TASKS = 5000
-_STAGE_COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9")
-_CLASS_COLOURS = dict(zip(("C1", "C2", "C3", "C4"), _STAGE_COLOURS, strict=False))
+_CLASS_COLOURS = dict(zip(("C1", "C2", "C3", "C4"), PALETTE, strict=False))
 _FINDINGS = Environment(autoescape=True).from_string("""
 {% for job, findings in jobs %}
 <p><b>{{ text.headline(job) }}</b></p>
@@ -62,7 +61,7 @@ def task_timeline(job: JobLog) -> go.Figure | HTML:
     title = "Tasks, coloured by stage (measured)" + f": the longest {MOST_TASKS:,}" * (len(tasks) > MOST_TASKS)
     chart = figure(title, "seconds since the start", "task slot", height=min(700, 240 + 25 * tasks.lane.max()))
     shown = tasks.nlargest(MOST_TASKS, "seconds")
-    colours = np.where(shown.outcome == "succeeded", np.take(_STAGE_COLOURS, shown.stage.astype(int), mode="wrap"), RED)
+    colours = np.where(shown.outcome == "succeeded", np.take(PALETTE, shown.stage.astype(int), mode="wrap"), RED)
     chart.add_bar(
         base=shown.start.tolist(),
         x=shown.seconds.tolist(),
@@ -129,7 +128,9 @@ def plane(jobs: pd.DataFrame, thresholds: tuple[float, float]) -> go.Figure:
             ],
             hoverinfo="text",
         )
-    line, ticks = {"dash": "dot", "color": GREY, "width": 1}, [0, 0.1, 0.25, 0.5, 1, 2, 4, 9, 25, 100]
-    chart.add_vline(thresholds[0] ** 0.5, line=line, opacity=1).add_hline(thresholds[1] ** 0.5, line=line, opacity=1)
+    ticks = [0, 0.1, 0.25, 0.5, 1, 2, 4, 9, 25, 100]
+    chart.add_vline(thresholds[0] ** 0.5, line=DOTTED, opacity=1).add_hline(
+        thresholds[1] ** 0.5, line=DOTTED, opacity=1
+    )
     axis = {"tickvals": np.sqrt(ticks), "ticktext": ticks}
     return chart.update_xaxes(axis).update_yaxes(axis).update_layout(showlegend=True)

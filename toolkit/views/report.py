@@ -7,7 +7,6 @@ from typing import Any
 
 import nbformat
 import papermill
-import plotly.io
 from jinja2 import Environment
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -18,14 +17,10 @@ from traitlets.config import Config
 from toolkit.errors import InputError, TunebookError, unknown
 from toolkit.files import write_whole
 from toolkit.knob import from_text
-from toolkit.shipped import NOTEBOOKS
+from toolkit.shipped import notebooks
 from toolkit.study.store import Study
 from toolkit.views.parameters import declared, require_known
-from toolkit.views.style import PLOT_MIME
-
-_WIDGET = "application/vnd.jupyter.widget-view+json"
-# Plotly would offer a button that uploads the figure.
-_MODE_BAR = {"displaylogo": False, "showSendToCloud": False}
+from toolkit.views.still import make_still
 
 
 class _OwnPython(AsyncKernelManager):
@@ -36,15 +31,17 @@ class _OwnPython(AsyncKernelManager):
 
 
 def _find(notebook: str | Path) -> Path:
-    shipped = {file.stem: file for file in NOTEBOOKS.glob("*.ipynb")}
     if Path(notebook).is_file():
         return Path(notebook)
-    if str(notebook) not in shipped:
+    shipped, name = notebooks(), str(notebook).lstrip("0123456789_")
+    if name not in shipped:
         raise unknown("notebook", str(notebook), shipped)
-    return shipped[str(notebook)]
+    return shipped[name]
 
 
-def _execute(path: Path, parameters: Mapping[str, Any], offered: Mapping[str, Any]) -> Any:
+def execute(notebook: str | Path, parameters: Mapping[str, Any], offered: Mapping[str, Any] | None = None) -> Any:
+    """Each of `parameters` must be one of the notebook's; those `offered` are passed only if they are."""
+    path = _find(notebook)
     try:
         cells = nbformat.read(path, as_version=4).cells
         defaults = declared("\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", ())))
@@ -56,7 +53,7 @@ def _execute(path: Path, parameters: Mapping[str, Any], offered: Mapping[str, An
         for name, value in parameters.items()
     }
     require_known(typed, defaults)
-    typed = {name: value for name, value in offered.items() if name in defaults} | typed
+    typed = {name: value for name, value in (offered or {}).items() if name in defaults} | typed
     with tempfile.TemporaryDirectory() as sockets:
         try:
             return papermill.execute_notebook(
@@ -72,15 +69,16 @@ def _execute(path: Path, parameters: Mapping[str, Any], offered: Mapping[str, An
             raise TunebookError(f"The notebook {path.name} failed: {error.ename}: {error.evalue}") from None
 
 
-def _make_still(output: Any) -> None:
-    """Plotly's and the widgets' own outputs need a network or a kernel."""
-    data = output.get("data", {})
-    if PLOT_MIME in data:
-        options = {"include_plotlyjs": False, "full_html": False, "validate": False, "config": _MODE_BAR}
-        height = data[PLOT_MIME].get("layout", {}).get("height", 450)
-        output["data"] = {"text/html": plotly.io.to_html(data[PLOT_MIME], default_height=height, **options)}
-    elif _WIDGET in data:
-        output["data"] = {"text/html": "<p><i>In JupyterLab, a widget stands here.</i></p>"}
+def write_page(output: Path, body: str, *, title: str, plots: bool = True) -> None:
+    page = Environment(autoescape=True).from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(output, page.render(title=title, plotly=get_plotlyjs() if plots else "", body=body))
+
+
+def write_notebook(executed: Any, output: Path, *, title: str) -> None:
+    make_still(executed)
+    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
+    write_page(output, exporter.from_notebook_node(executed)[0], title=title)
 
 
 def render(
@@ -91,16 +89,7 @@ def render(
     title: str,
     offered: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Each of `parameters` must be one of the notebook's; those `offered` are passed only if they are."""
-    executed = _execute(_find(notebook), parameters, offered or {})
-    executed.metadata.pop("widgets", None)
-    for cell in executed.cells:
-        for result in cell.get("outputs", ()):
-            _make_still(result)
-    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
-    page = Environment(autoescape=True).from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(output, page.render(title=title, plotly=get_plotlyjs(), body=exporter.from_notebook_node(executed)[0]))
+    write_notebook(execute(notebook, parameters, offered), output, title=title)
     return output
 
 

@@ -8,7 +8,7 @@ from toolkit.engines.replay import Replay
 from toolkit.knob import as_text
 from toolkit.study import analysis, racing
 from toolkit.study.store import Study
-from toolkit.views.style import BLUE, GREEN, GREY, RED, figure, method_colour, paragraph, plain
+from toolkit.views.style import BLUE, DOTTED, GREEN, GREY, RED, figure, method_colour, paragraph, plain
 
 _SYMBOLS = {"succeeded": "circle", "capped": "triangle-up-open", "hung": "triangle-up"}
 
@@ -45,7 +45,7 @@ def convergence(study: Study) -> go.Figure:
     chart.add_scatter(
         x=trials.index, y=trials.best, name="best so far", mode="lines", line={"shape": "hv", "color": GREEN}
     )
-    chart.add_hline(trials.shown.iloc[0], line={"dash": "dot", "color": GREY, "width": 1}, opacity=1)
+    chart.add_hline(trials.shown.iloc[0], line=DOTTED, opacity=1)
     chart.add_annotation(x=0, y=trials.shown.iloc[0], text="baseline", ax=10, ay=-25)
     if len(lost := trials[trials.shown.isna()]):
         marker = {"color": RED, "symbol": "x", "size": 9}
@@ -91,9 +91,8 @@ def landscape(table: Replay) -> go.Figure:
     values = table.table.value.dropna().sort_values().tolist()
     chart = figure(f"Every configuration of {table.name} (recorded)", "rank", "time (s)")
     chart.add_scatter(x=list(range(1, len(values) + 1)), y=values, mode="markers", marker_color=GREY)
-    line = {"dash": "dot", "color": GREY, "width": 1}
     if baseline := table.run({}).seconds:
-        chart.add_hline(baseline, line=line, opacity=1, annotation_text="baseline")
+        chart.add_hline(baseline, line=DOTTED, opacity=1, annotation_text="baseline")
     return chart.update_yaxes(rangemode="tozero")
 
 
@@ -107,6 +106,5 @@ def race(raced: pd.DataFrame, table: Replay, x: str = "trial") -> go.Figure:
         band = {"fill": "toself", "fillcolor": colour, "opacity": 0.12, "line_width": 0, "hoverinfo": "skip"}
         chart.add_scatter(x=steps + steps[::-1], y=low + high[::-1], showlegend=False, **band, **group)
         chart.add_scatter(x=steps, y=middle, name=plain(method), line_color=colour, **group)
-    line = {"dash": "dot", "color": GREY, "width": 1}
     label = {"annotation_text": "recorded best", "annotation_position": "bottom left"}
-    return chart.add_hline(table.table.value.min(), line=line, opacity=1, **label)
+    return chart.add_hline(table.table.value.min(), line=DOTTED, opacity=1, **label)

@@ -1,8 +1,7 @@
 """Controls for JupyterLab. They need a running kernel."""
 
-import json
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,22 @@ import plotly.graph_objects as go
 from IPython.display import HTML
 
 from toolkit.classify.clusters import Clusters
+from toolkit.classify.scaling import scaling
 from toolkit.colocate.pairs import EdpModel
 from toolkit.colocate.planner import POLICIES, Planner
 from toolkit.colocate.schedule import Entry, plan_turns
 from toolkit.colocate.tables import PairTable
-from toolkit.engines.replay import Replay, recordings
+from toolkit.engines.replay import Replay
 from toolkit.logs.job_log import JobLog
 from toolkit.study import racing
 from toolkit.study.store import Study
 from toolkit.views import cluster_figures, colocation_figures, energy_figures, log_figures, search_figures
-from toolkit.views.style import PLOT_MIME
+from toolkit.views.style import bundle
+
+
+def show_in(output: ipywidgets.Output, drawn: go.Figure | HTML) -> None:
+    # Set, not captured: papermill answers captured output on the shell socket, and can then miss a reply.
+    output.outputs = ({"output_type": "display_data", "data": bundle(drawn), "metadata": {}},)
 
 
 def controlled(draw: Callable[..., go.Figure | HTML], **controls: Any) -> ipywidgets.VBox:
@@ -29,10 +34,7 @@ def controlled(draw: Callable[..., go.Figure | HTML], **controls: Any) -> ipywid
     output = ipywidgets.Output()
 
     def redraw(change: object = None) -> None:
-        # Set, not captured: papermill answers captured output on the shell socket, and can then miss a reply.
-        drawn = draw(**{name: control.value for name, control in controls.items()})
-        data = {"text/html": drawn.data} if isinstance(drawn, HTML) else {PLOT_MIME: json.loads(drawn.to_json())}
-        output.outputs = ({"output_type": "display_data", "data": data, "metadata": {}},)
+        show_in(output, draw(**{name: control.value for name, control in controls.items()}))
 
     for control in controls.values():
         control.observe(redraw, "value")
@@ -40,9 +42,13 @@ def controlled(draw: Callable[..., go.Figure | HTML], **controls: Any) -> ipywid
     return ipywidgets.VBox([ipywidgets.HBox(list(controls.values())), output])
 
 
+def menu[T](name: str, choices: Mapping[str, T], draw: Callable[[T], go.Figure | HTML]) -> ipywidgets.VBox:
+    control = ipywidgets.Dropdown(options=list(choices), description=name, layout={"width": "40em"})
+    return controlled(lambda label: draw(choices[label]), label=control)
+
+
 def explore_knobs(study: Study) -> ipywidgets.VBox:
-    menu = ipywidgets.Dropdown(options=list(study.space.knobs), description="knob", layout={"width": "40em"})
-    return controlled(lambda knob: search_figures.knob_effect(study, knob), knob=menu)
+    return menu("knob", {name: name for name in study.space.knobs}, partial(search_figures.knob_effect, study))
 
 
 def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
@@ -60,28 +66,16 @@ def explore_seeds(table: Replay, *, trials: int) -> ipywidgets.VBox:
     )
 
 
-def explore_races(
-    table: str, methods: Sequence[str], *, budget: int, seeds: int, raced: pd.DataFrame | None = None
-) -> ipywidgets.VBox:
-    """A race on `table` or any bundled one. Each is run once, to `budget`; the slider shows its earlier part.
+def explore_races(races: Mapping[Replay, pd.DataFrame], *, budget: int) -> ipywidgets.VBox:
+    """Each table's race has been run to `budget`, and the slider shows its earlier part."""
 
-    `raced` is the race on `table`, if that has been run.
-    """
-
-    @cache
-    def run(name: str) -> tuple[Replay, pd.DataFrame]:
-        replay = Replay(name)
-        if name == table and raced is not None:
-            return replay, raced
-        return replay, racing.race(replay, methods, budget=budget, seeds=range(seeds), any_start=True)
-
-    def draw(name: str, until: int) -> go.Figure:
-        replay, whole = run(name)
-        return search_figures.race(whole[(whole.spent <= until) | (whole.trial == 0)], replay, "spent")
+    def draw(table: Replay, until: int) -> go.Figure:
+        whole = races[table]
+        return search_figures.race(whole[(whole.spent <= until) | (whole.trial == 0)], table, "spent")
 
     return controlled(
         draw,
-        name=ipywidgets.Dropdown(options=list(dict.fromkeys([table, *recordings()])), description="table"),
+        table=ipywidgets.Dropdown(options=[(table.name, table) for table in races], description="table"),
         until=ipywidgets.IntSlider(budget, min(3, budget), budget, description="budget", continuous_update=False),
     )
 
@@ -89,7 +83,12 @@ def explore_races(
 def explore_threshold(jobs: pd.DataFrame, thresholds: tuple[float, float]) -> ipywidgets.VBox:
     sliders = {
         name: ipywidgets.FloatSlider(
-            value, min=0.05, max=2, step=0.05, description=f"{name} from", continuous_update=False
+            value,
+            min=min(0.05, value),
+            max=max(2, value),
+            step=0.05,
+            description=f"{name} from",
+            continuous_update=False,
         )
         for name, value in zip(("m1", "m2"), thresholds, strict=True)
     }
@@ -97,14 +96,25 @@ def explore_threshold(jobs: pd.DataFrame, thresholds: tuple[float, float]) -> ip
 
 
 def explore_jobs(jobs: list[JobLog]) -> ipywidgets.VBox:
-    choices = [(f"{job.name or job.id} ({Path(job.path).name})", i) for i, job in enumerate(jobs)]
-    menu = ipywidgets.Dropdown(options=choices, description="job", layout={"width": "40em"})
-    return controlled(lambda job: log_figures.task_timeline(jobs[job]), job=menu)
+    choices = {f"{place}. {job.name or job.id} ({Path(job.path).name})": job for place, job in enumerate(jobs, 1)}
+    return menu("job", choices, log_figures.task_timeline)
+
+
+def explore_sizes(job: JobLog, executors: Sequence[int] = ()) -> ipywidgets.VBox:
+    """The modelled time at those counts, or around the log's own, and at one more."""
+    counts = scaling(job, executors).executors.tolist() or [1]
+    slider = ipywidgets.IntSlider(counts[-1], 1, 4 * counts[-1], description="and at", continuous_update=False)
+    return controlled(lambda extra: log_figures.at_other_sizes(job, [*counts, extra]), extra=slider)
 
 
 def explore_cut(clusters: Clusters) -> ipywidgets.VBox:
     slider = ipywidgets.FloatSlider(
-        clusters.cut, min=0.05, max=1.5, step=0.05, description="cut", continuous_update=False
+        clusters.cut,
+        min=min(0.05, clusters.cut),
+        max=max(1.5, clusters.cut),
+        step=0.05,
+        description="cut",
+        continuous_update=False,
     )
     return controlled(lambda cut: cluster_figures.tree(Clusters(clusters.profiles, cut=cut)), cut=slider)
 
@@ -115,16 +125,17 @@ def explore_delay(source: Study | Replay) -> ipywidgets.VBox:
 
 
 def explore_pairs(tables: Sequence[PairTable], model: EdpModel) -> ipywidgets.VBox:
-    menu = ipywidgets.Dropdown(options=[(t.name, t) for t in tables], description="pair", layout={"width": "40em"})
-    return controlled(lambda table: colocation_figures.settings(table, model), table=menu)
+    return menu("pair", {table.name: table for table in tables}, partial(colocation_figures.settings, model=model))
 
 
-def explore_queue(entries: Sequence[Entry], model: EdpModel) -> ipywidgets.VBox:
+def explore_queue(entries: Sequence[Entry], model: EdpModel, policy: str = POLICIES[0]) -> ipywidgets.VBox:
     def draw(policy: str, jobs: int) -> go.Figure:
         return colocation_figures.gantt(list(plan_turns(entries[:jobs], Planner(model, policy=policy))))
 
     return controlled(
         draw,
-        policy=ipywidgets.ToggleButtons(options=POLICIES, description="policy"),
+        policy=ipywidgets.ToggleButtons(
+            options=POLICIES, value=Planner(model, policy=policy).policy, description="policy"
+        ),
         jobs=ipywidgets.IntSlider(len(entries), 1, len(entries), description="jobs", continuous_update=False),
     )
