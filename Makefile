@@ -49,4 +49,5 @@ bench: $(READY)
 	$(BIN)/python benchmarks/classes.py
 	$(BIN)/python benchmarks/nightly.py
 	$(BIN)/python benchmarks/widgets.py
+	$(BIN)/python benchmarks/sizes.py
 	$(BIN)/python benchmarks/colocation.py

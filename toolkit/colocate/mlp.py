@@ -14,7 +14,7 @@ from toolkit.colocate.contention import ContentionModel
 from toolkit.colocate.pairs import Example, Forecast, Pairs, columns
 from toolkit.errors import TunebookError
 
-LAYERS, PENALTY = (16, 16), 1.0
+LAYERS, PENALTY = (16, 16), 1.0  # With a smaller penalty it predicts training pairs that are left out worse.
 
 
 def _inputs(pairs: Pairs) -> Floats:

@@ -1,10 +1,10 @@
 """`toolkit.measure`: the time, usage and energy of any command."""
 
-import shutil
 import signal
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -12,10 +12,9 @@ import msgspec
 
 from toolkit.energy.choice import best_meter
 from toolkit.energy.meter import Energy, Meter
-from toolkit.errors import InputError
 from toolkit.nodes.foreground import passing_signals, send, shell_status
 from toolkit.nodes.monitor import Monitor
-from toolkit.nodes.process import command_words
+from toolkit.nodes.process import command_words, require_program
 from toolkit.nodes.usage import Usage
 from toolkit.units import show_bytes, show_seconds
 
@@ -71,13 +70,12 @@ def measure(
 ) -> Measurement:
     """Runs `command` once, with no shell. `stdout` is Popen's. With `pass_signals`, ours go to the command."""
     words = command_words(command)
-    if not words or not shutil.which(words[0]):
-        raise InputError(f"{words[0]} is not a program that can be run." if words else "Give a command after `--`.")
+    require_program(words)
+    start = partial(Monitor, words, stdout=stdout, close_fds=False)
     with (meter or best_meter()).running() as read_energy:
-        monitor = Monitor(words, stdout=stdout, close_fds=False)
-        try:
-            with passing_signals(monitor) if pass_signals else nullcontext():
+        with passing_signals(start) if pass_signals else nullcontext(start()) as monitor:
+            try:
                 usage = monitor.usage()
-        finally:
-            send(monitor, signal.SIGTERM)
+            finally:
+                send(monitor, signal.SIGTERM)
         return Measurement(shell_status(monitor), usage, read_energy(usage))

@@ -1,14 +1,12 @@
 """Any other program, as it is typed."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from toolkit.engines.base import Launch
 from toolkit.engines.live import LiveEngine
 from toolkit.engines.run import Run
-from toolkit.errors import InputError
-from toolkit.nodes.process import Ended
+from toolkit.nodes.process import Ended, require_program
 from toolkit.space import Space
 
 
@@ -27,8 +25,7 @@ class Plain(LiveEngine):
     """It has no knobs, and no log but what it prints."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        if not shutil.which(words[0]):
-            raise InputError(f"{words[0]} is not a program that can be run.")
+        require_program(words)
         super().__init__(words, PlainCommand(words), safe_to_rerun=True, check=None)
 
     def _read(self, ended: Ended, settings: Mapping[str, str], scratch: Path, launch: Launch) -> Run:

@@ -40,15 +40,23 @@ def _handled(numbers: Sequence[int], handle: Callable[[int, object], None]) -> I
 
 
 @contextmanager
-def passing_signals(monitor: Monitor) -> Iterator[None]:
-    """A terminal sends Ctrl-C to the command itself, and a second one would cut its clean-up short."""
+def passing_signals(start: Callable[[], Monitor]) -> Iterator[Monitor]:
+    """Starts a command, and passes our signals on to it."""
 
     def relay(number: int, frame: object) -> None:
+        # A terminal sends Ctrl-C to the command itself, and a second one would cut its clean-up short.
         if number not in (signal.SIGINT, signal.SIGQUIT) or not any(map(os.isatty, (0, 1, 2))):
             send(monitor, number)
 
-    with _handled(_PASSED, relay):
-        yield
+    # Signals that come while it starts are kept for it. One that we ignore, it must inherit as ignored.
+    early: list[int] = []
+    heeded = [number for number in _PASSED if signal.getsignal(number) is not signal.SIG_IGN]
+    with _handled(heeded, lambda number, frame: early.append(number)):
+        monitor = start()
+        with _handled(_PASSED, relay):
+            for number in early:
+                send(monitor, number)
+            yield monitor
 
 
 @contextmanager
@@ -84,16 +92,9 @@ class Foreground:
             if output:
                 output.touch()
             out, err = (stack.enter_context(_copied(stream, output)) if output else None for stream in (1, 2))
-            whole = {**os.environ, **environment}
-            # Signals that come while it starts are kept for it. One that we ignore, it must inherit as ignored.
-            early: list[int] = []
-            heeded = [number for number in _PASSED if signal.getsignal(number) is not signal.SIG_IGN]
-            stack.enter_context(_handled(heeded, lambda number, frame: early.append(number)))
-            child = Monitor(words, started=self._started, env=whole, stdout=out, stderr=err, close_fds=False)
-            with passing_signals(child):
+            options = {"env": {**os.environ, **environment}, "stdout": out, "stderr": err, "close_fds": False}
+            with passing_signals(lambda: Monitor(words, started=self._started, **options)) as child:
                 try:
-                    for number in early:
-                        send(child, number)
                     while not child.wait(POLL_SECONDS):
                         watch()
                 finally:

@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+import shutil
 import subprocess
 import threading
 import time
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from toolkit.errors import InputError
 from toolkit.nodes.monitor import Monitor
 from toolkit.nodes.usage import Usage
 
@@ -43,6 +45,11 @@ def interrupt_if_asked() -> None:
 def command_words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
     """A string is split as a shell would split it."""
     return shlex.split(command) if isinstance(command, str) else [os.fspath(word) for word in command]
+
+
+def require_program(words: Sequence[str]) -> None:
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"{words[0]} is not a program that can be run." if words else "Give a command after `--`.")
 
 
 def processes(launch: str, session: int | None = None) -> list[psutil.Process]:

@@ -10,8 +10,7 @@ from toolkit.energy.meter import Meter
 from toolkit.search.tuner import method_name
 from toolkit.study.history import Source, read_history
 from toolkit.study.loop import run_study, show_settings
-from toolkit.study.objective import DELAY_POWERS, Objective
-from toolkit.study.opening import Job, SpaceLike, as_engine, as_space, open_study
+from toolkit.study.opening import Job, SpaceLike, as_engine, as_objective, as_space, open_study
 from toolkit.study.planning import Budget
 from toolkit.study.runner import Runner, Say
 from toolkit.study.store import Study, stored_header
@@ -70,8 +69,7 @@ def tune(
         method = earlier.method
     name = method_name(method)
     budget = Budget.of(name, trials=trials, seconds=_seconds(time), pairs=pairs)
-    origin = engine.energy_origin() if objective in DELAY_POWERS else None
-    goal, limit = Objective(objective, _seconds(deadline), core_price, gb_price, origin), _seconds(timeout)
+    goal, limit = as_objective(engine, objective, deadline, core_price, gb_price), _seconds(timeout)
     say = say or (lambda line: None)
     with open_study(folder, engine, searched, objective=goal, method=name, seed=seed) as stored:
         run_study(Runner(stored, engine, timeout_seconds=limit, say=say), searched, budget, method=method, history=past)

@@ -26,11 +26,10 @@ from toolkit.nodes.process import command_words, processes
 from toolkit.space import Space
 from toolkit.study.history import read_history
 from toolkit.study.nights import METHOD, Nights
-from toolkit.study.objective import DELAY_POWERS, Objective
-from toolkit.study.opening import SpaceLike, as_space, open_study
+from toolkit.study.objective import Objective
+from toolkit.study.opening import SpaceLike, as_objective, as_space, open_study
 from toolkit.study.runner import Say
 from toolkit.study.store import HEADER, NIGHTS, Study, eras
-from toolkit.units import duration
 
 _SIZING = re.compile(r"memory|cores|instances|master|deployMode|parallelism|^io\.|^mapreduce\.(?!job\.(name|tags))")
 
@@ -100,8 +99,7 @@ def run_once(
         engine = engine_for(words, safe_to_rerun=True)
         own = engine.own_command()
         engine.meter = (meter() if callable(meter) else meter) or engine.meter
-        origin = engine.energy_origin() if objective in DELAY_POWERS else None
-        goal = Objective(objective, None if deadline is None else duration(deadline), core_price, gb_price, origin)
+        goal = as_objective(engine, objective, deadline, core_price, gb_price)
         _night(engine, Path(study).absolute(), as_space(space), goal, foreground, say)
     except KeyboardInterrupt:
         if foreground.exit_status is None:

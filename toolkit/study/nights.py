@@ -1,6 +1,5 @@
 """A study of real runs, one a night."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +7,6 @@ from dataclasses import replace
 import pandas as pd
 
 from toolkit.classify.advice import advise
-from toolkit.classify.digest import add_digest
 from toolkit.engines.base import Engine
 from toolkit.engines.live import FREQUENCY
 from toolkit.engines.memory import MemoryGuard
@@ -22,7 +20,7 @@ from toolkit.study.loop import show_settings
 from toolkit.study.objective import Objective
 from toolkit.study.planning import make_plan, require_knobs
 from toolkit.study.records import Plan, Record, Verdict
-from toolkit.study.runner import Say
+from toolkit.study.runner import Say, fill
 from toolkit.study.store import Study
 
 METHOD = "careful"
@@ -78,13 +76,9 @@ class Nights:
     def run(self, changes: Config, foreground: Foreground) -> None:
         baseline, number = self._baseline(), len(self.study.records)
         self.say(f"run {number + 1}, with {show_settings(changes) or 'its own settings'}")
-        record, began = self.study.begin("trial", number, 0, changes), time.monotonic()
+        record = self.study.begin("trial", number, 0, changes)
         launch = replace(self.study.launch(record), folder=None, foreground=foreground)
-        run = self.engine.run(changes, launch=launch)
-        add_digest(run, launch.logs)
-        if baseline and run.settings:
-            run.settings = {name: value for name, value in run.settings.items() if name in changes}
-        record.run, record.elapsed_seconds = run, time.monotonic() - began
+        run = fill(record, self.engine, launch, is_first=not baseline)
         record.outcome, record.reason = run.status, run.reason
         if run.fault:
             run.status, record.outcome, record.reason = "failed", "interrupted", run.fault

@@ -19,9 +19,10 @@ from toolkit.errors import ClusterError, InputError, TunebookError
 from toolkit.nodes import local
 from toolkit.search.tuner import check_seed
 from toolkit.space import Space
-from toolkit.study.objective import Objective
+from toolkit.study.objective import DELAY_POWERS, Objective
 from toolkit.study.records import Header
 from toolkit.study.store import Study
+from toolkit.units import duration
 
 type Job = Engine | str | Sequence[str | PathLike[str]]
 type SpaceLike = Space | Mapping[str, Any] | str | Path | None
@@ -41,6 +42,13 @@ def as_space(space: SpaceLike) -> Space | None:
     if isinstance(space, str | Path):
         return gunther_space() if space == "gunther" else Space.load(space)
     return Space(space) if isinstance(space, Mapping) else space
+
+
+def as_objective(
+    engine: Engine, name: str, deadline: str | float | None, core_price: float | None, gb_price: float | None
+) -> Objective:
+    origin = engine.energy_origin() if name in DELAY_POWERS else None
+    return Objective(name, None if deadline is None else duration(deadline), core_price, gb_price, origin)
 
 
 @contextmanager

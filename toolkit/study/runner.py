@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from toolkit.classify.digest import add_digest
-from toolkit.engines.base import Engine
+from toolkit.engines.base import Engine, Launch
 from toolkit.engines.failure import DISK_FULL
 from toolkit.engines.run import Run
 from toolkit.errors import ClusterError, TunebookError
@@ -25,6 +25,17 @@ _STILL_RUNNING = "Only the client was stopped: see whether its application is st
 
 def _faults(records: list[Record]) -> int:
     return sum(bool(record.run and record.run.fault) for record in records)
+
+
+def fill(record: Record, engine: Engine, launch: Launch, limit: float | None = None, *, is_first: bool) -> Run:
+    """Runs the record's changes, and puts the run in it. Only a study's first run keeps all of the job's settings."""
+    began = time.monotonic()
+    run = engine.run(record.changes, limit, launch=launch)
+    add_digest(run, launch.logs)
+    if not is_first and run.settings:
+        run.settings = {name: value for name, value in run.settings.items() if name in record.changes}
+    record.run, record.elapsed_seconds = run, time.monotonic() - began if engine.live else run.seconds or 0
+    return run
 
 
 class Runner:
@@ -97,16 +108,12 @@ class Runner:
             self.study.save_verdict(None)
         record = self.study.begin(role, trial, repeat, changes)
         may_wait = bool(self._baseline and self._baseline.queued_seconds is not None)
-        launch, began = replace(self.study.launch(record), may_wait=may_wait), time.monotonic()
+        launch = replace(self.study.launch(record), may_wait=may_wait)
         if self.engine.live and launch.folder:
             launch.folder.mkdir(parents=True)
-        run = self.engine.run(changes, limit, launch=launch)
-        add_digest(run, launch.logs)
+        run = fill(record, self.engine, launch, limit, is_first=not self._baseline)
         if run.status == "capped" and limit == timeout:
             run.status, run.reason = "hung", f"Still running after {show_seconds(limit or 0)}, and stopped."
-        if self._baseline and run.settings:
-            run.settings = {name: value for name, value in run.settings.items() if name in changes}
-        record.run, record.elapsed_seconds = run, time.monotonic() - began if self.engine.live else run.seconds or 0
         record.outcome, record.reason = self._judge(run)
         if may_wait and run.status == "succeeded" and not run.counters:
             run.fault = run.fault or "The job's log did not arrive."
