@@ -152,7 +152,7 @@ def test_a_busy_study_or_a_failure_afterwards_never_runs_the_job_twice(scripted,
     command = scripted()[-6:]
     with held_folder(Path("s"), "study.json", "study"):
         assert toolkit.run_once(command, study="s") == 7
-    monkeypatch.setattr("toolkit.study.nights.add_digest", lambda *_: 1 / 0)
+    monkeypatch.setattr("toolkit.study.runner.add_digest", lambda *_: 1 / 0)
     assert toolkit.run_once(command, study="s") == 7
     assert Path("runs").read_text() == "ran\nran\n"
 

@@ -21,7 +21,7 @@ from toolkit.logs.job_log import JobLog
 from toolkit.study import racing
 from toolkit.study.store import Study
 from toolkit.views import cluster_figures, colocation_figures, energy_figures, log_figures, search_figures
-from toolkit.views.style import bundle
+from toolkit.views.style import bundle, paragraph
 
 
 def show_in(output: ipywidgets.Output, drawn: go.Figure | HTML) -> None:
@@ -47,7 +47,9 @@ def menu[T](name: str, choices: Mapping[str, T], draw: Callable[[T], go.Figure |
     return controlled(lambda label: draw(choices[label]), label=control)
 
 
-def explore_knobs(study: Study) -> ipywidgets.VBox:
+def explore_knobs(study: Study) -> ipywidgets.VBox | HTML:
+    if not study.space.knobs:
+        return paragraph("No knob was searched.")
     return menu("knob", {name: name for name in study.space.knobs}, partial(search_figures.knob_effect, study))
 
 
