@@ -86,7 +86,7 @@ def _baselines(evaluation: Evaluation, source: Source) -> list[Claim]:
     most = f"The largest of {len(ratios)} noisy ratios"
 
     def beats(name: str) -> Claim:
-        how = f"Its EDP over that of A+, on {len(ratios)} test tables."
+        how = f"Its EDP over that of A+, on {len(ratios)} test tables. The paper gives no size, so none is tested."
         claim = f"A+ has a lower EDP than {name} (Figs. 3 and 4)"
         return ahead(claim, "much lower", geometric_mean(logs[name]), how=how, source=source)
 
