@@ -100,7 +100,7 @@ class Space:
         except CycleError as error:
             raise InputError(f"These knobs wait on each other: {' -> '.join(error.args[1])}.") from None
         self.constraints = [Constraint(text, self.knobs) for text in constraints]
-        self._conditional = any(knob.when for knob in self.knobs.values())
+        self.conditional = any(knob.when for knob in self.knobs.values())
         self.fixed: Config = {}
         self._only = None if only is None else {self.key(config): config for config in only}
 
@@ -144,7 +144,7 @@ class Space:
 
     def active(self, config: Mapping[str, Value]) -> Config:
         """`config` less the knobs that do not count in it."""
-        if not self._conditional:
+        if not self.conditional:
             return {name: config.get(name) for name in self.knobs}
         live = dict(self.fixed)
         for name in self._order:
@@ -155,7 +155,7 @@ class Space:
 
     def key(self, config: Mapping[str, Value]) -> Key:
         """Equal for configurations that differ only in knobs that do not count."""
-        return tuple(map((self.active(config) if self._conditional else config).get, self.knobs))
+        return tuple(map((self.active(config) if self.conditional else config).get, self.knobs))
 
     def allows(self, config: Config) -> bool:
         if self._only is not None and self.key(config) not in self._only:

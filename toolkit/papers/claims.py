@@ -36,8 +36,8 @@ def sized(claim: str, published: float, ours: float, *, how: str, source: Source
     return tested(claim, f"{published:.0%}", f"{ours:.0%}", holds=holds, why=f"{how} {rule}", source=source)
 
 
-def show_ratio(ratio: pd.Series[float]) -> str:
-    return f"{ratio.middle:.2f} ({ratio.low:.2f} to {ratio.high:.2f})"
+def show_ratio(ratio: pd.Series[float], digits: int = 2) -> str:
+    return f"{ratio.middle:.{digits}f} ({ratio.low:.{digits}f} to {ratio.high:.{digits}f})"
 
 
 def ahead(claim: str, published: str, ratio: pd.Series[float], *, how: str, source: Source = "measured") -> Claim:

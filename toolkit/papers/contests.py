@@ -102,7 +102,8 @@ def on_rastrigin(*, seeds: int) -> pd.Series[float]:
 
 def claims(found: pd.DataFrame, logs: pd.Series[float]) -> list[Claim]:
     ends = logs.xs(EVALUATIONS[-1], level="evaluations").unstack("method")[list(GLOBAL)]
-    order = ", ".join(f"{name} {value:.0f}" for name, value in np.exp(ends.mean()).sort_values().items())
+    means = ends.mean()
+    order = ", ".join(f"{name} {value:.0f}" for name, value in np.exp(means).sort_values().items())
     how = f"after {EVALUATIONS[-1]:,} evaluations, a number that the paper does not give. From best to worst: {order}."
     local = found[found.method.isin(LOCAL)]
 
@@ -110,7 +111,6 @@ def claims(found: pd.DataFrame, logs: pd.Series[float]) -> list[Claim]:
         ratio = geometric_mean(ends[second] - ends[first])
         return ahead(claim, "it is", ratio, how=f"The value of {second} over that of {first}, {how}", source="modelled")
 
-    means = ends.mean()
     return [
         sized(
             "Nelder-Mead and Powell mostly settle above the best (section 4.2)",

@@ -56,16 +56,10 @@ def table_4(found: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for knobs in (2, 6):
         rows, keys = found.xs(knobs), ["case", "method"]
-        gains, trials = (
-            100 * (1 - geometric_means(rows.log, keys)),
-            geometric_means(rows.trials.transform(np.log), keys),
-        )
-        columns[f"trials, {knobs} knobs"] = trials.apply(
-            lambda t: f"{t.middle:.1f} ({t.low:.1f} to {t.high:.1f})", axis=1
-        )
-        columns[f"gain (%), {knobs} knobs"] = gains.apply(
-            lambda gain: f"{gain.middle:.0f} ({gain.high:.0f} to {gain.low:.0f})", axis=1
-        )
+        trials = geometric_means(rows.trials.transform(np.log), keys)
+        gains = 100 * (1 - geometric_means(rows.log, keys).rename(columns={"low": "high", "high": "low"}))
+        columns[f"trials, {knobs} knobs"] = trials.apply(show_ratio, axis=1, digits=1)
+        columns[f"gain (%), {knobs} knobs"] = gains.apply(show_ratio, axis=1, digits=0)
     return pd.DataFrame(columns).reset_index().assign(source="measured")
 
 

@@ -42,9 +42,9 @@ def after(raced: pd.DataFrame, trials: int) -> pd.Series[float]:
     return raced[raced.trial < trials].groupby(["method", "case", "seed"], sort=False).log.last()
 
 
-def by_budget(raced: pd.DataFrame, methods: Sequence[str], budgets: Sequence[int] = BUDGETS) -> pd.DataFrame:
+def by_budget(raced: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
     """The best time over the rule of thumb's, by method and trials, with the cases pooled."""
-    logs = pd.concat({trials: after(raced, trials) for trials in budgets}, names=["trials"])
+    logs = pd.concat({trials: after(raced, trials) for trials in BUDGETS}, names=["trials"])
     pooled = logs.groupby(["method", "trials", "seed"], sort=False).mean()
     return geometric_means(pooled, ["method", "trials"]).loc[list(methods)]
 
@@ -86,12 +86,6 @@ def table_3(raced: pd.DataFrame, cases: Sequence[Case]) -> pd.DataFrame:
     return texts.loc[[case.name for case in cases], list(RIVALS)].reset_index().assign(source="measured")
 
 
-def _lead(raced: pd.DataFrame, rival: str) -> pd.Series[float]:
-    """The rival's best time over Gunther's, over all cases and budgets."""
-    logs = pd.concat(after(raced, trials) for trials in BUDGETS).groupby(["method", "seed"]).mean().unstack(0)
-    return geometric_mean(logs[rival] - logs["gunther"])
-
-
 def _gains(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     ratios = figure_5(raced, cases).middle
     gains, starfish = 1 - ratios["gunther"], 1 - ratios[STARFISH]
@@ -128,6 +122,7 @@ def _convergence(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     needs = _needs(raced, cases)
     medians = needs.groupby(["method", "case"]).agg(_quartile)
     soon, late = (medians < USUAL).groupby("method").sum(), np.isinf(needs).groupby("method").mean()
+    usual = _quartile(needs.xs("gunther", level="method"))
     meaning = "Converged is within 5% of the recorded best, which is partly luck on a noisy machine."
     return [
         tested(
@@ -140,9 +135,9 @@ def _convergence(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
         tested(
             "Gunther converges in about 20 trials, where PSO and RRS often take over 40 (Fig. 6)",
             "about 20; over 40",
-            f"median {_show_trials(_quartile(needs.xs('gunther', level='method')))}; over 40 in {late['pso']:.0%} of"
+            f"median {_show_trials(usual)}; over 40 in {late['pso']:.0%} of"
             f" PSO's searches and {late['rrs']:.0%} of RRS's",
-            holds=_quartile(needs.xs("gunther", level="method")) <= USUAL and min(late["pso"], late["rrs"]) >= 1 / 3,
+            holds=usual <= USUAL and min(late["pso"], late["rrs"]) >= 1 / 3,
             why=f"It takes a median of {USUAL} or fewer, and a third of each rival's searches over 40. Of Gunther's,"
             f" {late['gunther']:.0%} are.",
         ),
@@ -150,10 +145,13 @@ def _convergence(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
 
 
 def claims(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
+    logs = pd.concat(after(raced, trials) for trials in BUDGETS).groupby(["method", "seed"]).mean().unstack(0)
+    over_gunther = {method: geometric_mean(logs[method] - logs["gunther"]) for method in logs}
+    guessed = show_ratio(over_gunther["random"])
+
     def faster(claim: str, rival: str) -> Claim:
         how = f'The best time of "{rival}" over that of Gunther, at {", ".join(map(str, BUDGETS))} trials on all tables'
-        guessed = show_ratio(_lead(raced, "random"))
-        return ahead(claim, "it does", _lead(raced, rival), how=f"{how}; for random search it is {guessed}.")
+        return ahead(claim, "it does", over_gunther[rival], how=f"{how}; for random search it is {guessed}.")
 
     return [
         *_gains(raced, cases),

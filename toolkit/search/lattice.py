@@ -32,7 +32,7 @@ class Lattice:
 
     def settled(self, rows: Rows) -> Rows:
         """`rows` with each knob that does not count at its first level."""
-        return self.rows(map(self.config, rows.tolist())) if any(knob.when for knob in self.knobs) else rows
+        return self.rows(map(self.config, rows.tolist())) if self.space.conditional else rows
 
     def gaps(self, rows: Rows, others: Rows) -> NDArray[np.float32]:
         """For each knob, row and other row, how far apart they are: from 0 to 1."""

@@ -36,12 +36,12 @@ def lines(estimates: pd.DataFrame, title: str, x_title: str, y_title: str, *, le
     return chart.update_xaxes(type="log", tickvals=estimates.index.unique(1).tolist())
 
 
-def dots(estimates: pd.DataFrame, title: str, x_title: str, y_title: str, *, level: float = 1) -> go.Figure:
-    """Side by side, for each category."""
-    chart = figure(title, x_title, y_title, height=420, level=level)
+def dots(estimates: pd.DataFrame, title: str, x_title: str, y_title: str) -> go.Figure:
+    """Ratios side by side, for each category."""
+    chart = figure(title, x_title, y_title, height=420, level=1)
     chart.add_traces([go.Scatter(**series, mode="markers") for series in _series(estimates)])
     # Grouped points would start the axis at 0, as bars do.
-    low, high = min(level, *estimates.min()), max(level, *estimates.max())
+    low, high = min(1, *estimates.min()), max(1, *estimates.max())
     margin = 0.08 * (high - low) or 0.1
     chart.update_layout(scattermode="group", scattergap=0.3, yaxis_range=[low - margin, high + margin])
     return chart.update_xaxes(type="category", tickson="boundaries", showgrid=True)
