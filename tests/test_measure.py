@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,12 @@ from toolkit.cli import main
 from toolkit.energy import command, published, rapl, sampled
 from toolkit.nodes import counters
 
-BURN = "import time\nheld = bytearray(b'x') * 100_000_000\nwhile time.process_time() < 0.5: pass"
+# It spins only once it holds the memory, which a virtual machine can take long to give. Then it notes its CPU time.
+BURN = """import time
+held = bytearray(b'x') * 100_000_000
+until = 2 * time.process_time() + 0.5
+while time.process_time() < until: pass
+with open('burnt', 'a') as file: print(time.process_time(), file=file)"""
 NAP = ["sleep", "0.6"]
 
 
@@ -45,11 +51,12 @@ def repeating(action):
         thread.join()
 
 
-def test_the_whole_tree_is_counted():
+def test_the_whole_tree_is_counted(monkeypatch):
+    monkeypatch.setattr(time, "thread_time", count(0, 0.004).__next__)  # Each sample is as slow as on a busy machine.
     usage = measure(["sh", "-c", '"$0" -c "$1" & "$0" -c "$1"; wait', sys.executable, BURN]).usage
-    assert 1 <= usage.cpu_seconds < 1.3
+    assert 0 <= usage.cpu_seconds - np.loadtxt("burnt").sum() < 0.3
     assert np.mean(usage.cpu) * usage.cores * usage.seconds == approx(usage.cpu_seconds, rel=0.01)
-    assert 100e6 < usage.peak_memory_bytes < 300e6
+    assert 200e6 < usage.peak_memory_bytes < 300e6
     assert len(usage.node.cpu) == len(usage.cpu) > 1
 
 

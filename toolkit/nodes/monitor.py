@@ -18,6 +18,7 @@ from toolkit.nodes.usage import NodeUsage, Usage
 
 MIN_PERIOD_SECONDS, MAX_STEPS = 0.2, 60
 CORE_SHARE = 0.005  # A machine with many processes is sampled less often, so that sampling takes no more than this.
+_FREE_SECONDS = 0.02  # Of sampling, beyond that share. Else one slow sample could be a short command's last.
 _BLOCK_BYTES = 512
 
 
@@ -54,7 +55,7 @@ class Monitor:
         self.pid = self._child.pid
         self._perf = counters.attach(self.pid) if counted else None
         self._began, self._epoch, self._due = time.monotonic(), time.time(), MIN_PERIOD_SECONDS / 4
-        self._root = psutil.Process(self.pid)
+        self._root, self._worked = psutil.Process(self.pid), 0.0
         self._tree = {self._root}
         # The kernel adds a child's totals to its parent's when it ends, so the sum over the living only grows.
         self._most = np.zeros(5)  # CPU seconds, resident bytes, bytes read, bytes written and user seconds.
@@ -109,7 +110,8 @@ class Monitor:
         self._most = np.maximum(self._most, totals)
         self._node_memory = max(self._node_memory, psutil.virtual_memory().used)
         self._samples.append(_Sample(self.seconds, self._most[0], node_cpu_seconds()))
-        self._due = self.seconds + max(MIN_PERIOD_SECONDS, (time.thread_time() - working) / CORE_SHARE)
+        self._worked += time.thread_time() - working
+        self._due = max(self.seconds + MIN_PERIOD_SECONDS, (self._worked - _FREE_SECONDS) / CORE_SHARE)
 
     def usage(self) -> Usage:
         """Waits for the end. Call it once."""
