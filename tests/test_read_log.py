@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import struct
 import zipfile
@@ -12,7 +13,7 @@ import cramjam
 import pytest
 
 from toolkit import InputError, read_log
-from toolkit.logs.read import read_one
+from toolkit.logs.read import read_one, scan_with
 from toolkit.shipped import DATA
 
 
@@ -166,6 +167,26 @@ def test_each_attempt_is_a_job_and_the_last_is_the_one():
         Path(f"logs/app_{attempt}").write_bytes(SPARK.replace(b'"App Name"', mark))
     assert [job.attempt for job in read_log("logs")] == ["1", "2"]
     assert read_one("logs").attempt == "2"
+
+
+def test_many_logs_are_read_in_other_processes_with_the_same_result(monkeypatch):
+    def outline(job):
+        return os.getpid(), job.path, job.counters, job.settings, job.tasks.to_csv()
+
+    logs = sorted(DATA.glob("logs/bundled/*"))
+    for folder, own in {"first": logs[:6], "second": logs[-6:]}.items():  # The workers of the first are used again.
+        Path(folder).mkdir()
+        monkeypatch.chdir(folder)
+        for log in own:
+            log.copy_into(".")
+        Path("empty").touch()
+        monkeypatch.setattr("toolkit.logs.read.MANY_LOGS", 100)
+        problem, *here = scan_with(".", outline)
+        monkeypatch.setattr("toolkit.logs.read.MANY_LOGS", 2)
+        same_problem, *there = scan_with(".", outline)
+        assert str(problem) == str(same_problem) == "empty: the file is empty."
+        assert [job[1:] for job in here] == [job[1:] for job in there]
+        assert (there[0][0] != os.getpid()) == (os.process_cpu_count() > 1)
 
 
 def test_one_bad_file_does_not_stop_a_folder():

@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, cast
@@ -20,7 +22,9 @@ from toolkit.logs.spark_events import read_events
 from toolkit.units import MIB
 
 type Place = Path | zipfile.Path
+type Reading = Callable[[], Iterator[JobLog | InputError]]
 
+MANY_LOGS = 60  # Fewer do not pay for the start of other processes.
 _ROLLED = re.compile(r"events_(\d+)_.*")
 _DATABRICKS = re.compile(r"eventlog(-\d{4}-\d\d-\d\d--.*)?(\.gz)?")
 _NOT_LOGS = re.compile(r"\..*|__MACOSX|appstatus_.*|.*\.(crc|summary)|_SUCCESS")
@@ -111,25 +115,39 @@ def _parts(entries: list[Place], notes: list[str]) -> list[Place]:
     return [entry for _, entry in rolled]
 
 
-def _folder(folder: Place) -> Iterator[JobLog | InputError]:
-    entries: list[Place] = sorted(
-        (e for e in folder.iterdir() if not _NOT_LOGS.fullmatch(e.name)), key=lambda e: e.name
-    )
+def _rolling(folder: Place, parts: list[Place], notes: list[str]) -> Iterator[JobLog | InputError]:
+    try:
+        job = read_events((b for part in parts for b in whole_lines(_chunks(part, notes), part)), str(folder))
+        job.notes += notes
+        yield job
+    except (InputError, OSError) as error:
+        yield _problem(folder, error)
+
+
+def _among_logs(entry: Place) -> Iterator[JobLog | InputError]:
+    """There, a configuration file is no job."""
+    return (found for found in unscrubbed(entry) if isinstance(found, InputError) or not found.settings_only)
+
+
+def _readings(folder: Place) -> list[Reading]:
     notes: list[str] = []
-    if parts := _parts(entries, notes):
-        try:
-            job = read_events((b for part in parts for b in whole_lines(_chunks(part, notes), part)), str(folder))
-            job.notes += notes
-            yield job
-        except (InputError, OSError) as error:
-            yield _problem(folder, error)
+    try:
+        entries: list[Place] = sorted(
+            (e for e in folder.iterdir() if not _NOT_LOGS.fullmatch(e.name)), key=lambda e: e.name
+        )
+    except OSError as error:
+        return [partial(iter, [_problem(folder, error)])]
+    parts = _parts(entries, notes)
+    readings: list[Reading] = [partial(_rolling, folder, parts, notes)] if parts else []
     for entry in entries:
         looped = isinstance(entry, Path) and entry.is_symlink() and entry.resolve() in map(Path.resolve, entry.parents)
         if entry not in parts and not _ROLLED.fullmatch(entry.name) and not looped:
-            # Among logs, a configuration file is no job.
-            yield from (
-                found for found in unscrubbed(entry) if isinstance(found, InputError) or not found.settings_only
-            )
+            readings.append(partial(_among_logs, entry))
+    return readings
+
+
+def _folder(folder: Place) -> Iterator[JobLog | InputError]:
+    return (found for reading in _readings(folder) for found in reading())
 
 
 def _problem(place: Place, error: Exception) -> InputError:
@@ -159,14 +177,36 @@ def unscrubbed(place: Place) -> Iterator[JobLog | InputError]:
         yield _problem(place, error)
 
 
-def scan(path: str | Path) -> Iterator[JobLog | InputError]:
-    """Each job under `path`, free of secrets, and an error for each file that cannot be read."""
-    nothing = True
-    for found in unscrubbed(Path(path).expanduser()):
+def _worked[T](reading: Reading, work: Callable[[JobLog], T]) -> Iterator[T | InputError]:
+    return (found if isinstance(found, InputError) else work(found.scrub(Scrubber())) for found in reading())
+
+
+def _on_all_cores[T](readings: list[Reading], work: Callable[[JobLog], T]) -> Iterator[list[T | InputError]]:
+    from joblib import Parallel, delayed
+
+    here = Path.cwd()
+
+    def run(reading: Reading) -> list[T | InputError]:
+        with chdir(here):  # A worker outlives the call that started it.
+            return list(_worked(reading, work))
+
+    yield from Parallel(n_jobs=-1, return_as="generator")(map(delayed(run), readings))
+
+
+def scan_with[T](path: str | Path, work: Callable[[JobLog], T]) -> Iterator[T | InputError]:
+    """`work` of each job under `path`, free of secrets, and an error for each file that cannot be read."""
+    place, nothing = Path(path).expanduser(), True
+    readings: list[Reading] = _readings(place) if place.is_dir() else [partial(unscrubbed, place)]
+    many = len(readings) >= MANY_LOGS
+    for found in chain.from_iterable(_on_all_cores(readings, work) if many else (_worked(r, work) for r in readings)):
         nothing = False
-        yield found if isinstance(found, InputError) else found.scrub(Scrubber())
+        yield found
     if nothing:
         yield InputError(f"{path}: it holds no logs.")
+
+
+def scan(path: str | Path) -> Iterator[JobLog | InputError]:
+    return scan_with(path, lambda job: job)
 
 
 def read_log(path: str | Path) -> list[JobLog]:

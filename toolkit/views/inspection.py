@@ -17,7 +17,7 @@ from toolkit.classify.scaling import scaling
 from toolkit.engines.cluster.fetch import fetch_log, is_remote
 from toolkit.errors import InputError
 from toolkit.logs.job_log import JobLog
-from toolkit.logs.read import read_one, scan
+from toolkit.logs.read import read_one, scan_with
 from toolkit.views import log_text
 
 
@@ -78,13 +78,17 @@ def inspect(
     summaries: list[dict[str, Any]] = []
     problems: list[InputError] = []
     stories: list[JobLog] = []  # A folder gets a table, so its jobs' tasks need not be kept.
-    for found in scan(path):
+
+    def summarized(job: JobLog) -> tuple[JobLog, dict[str, Any]]:
+        job.path = job.path if origin == path else job.path.replace(path, origin)
+        return job, survey.summarize(job) | ({"scaling": scaling(job, executors)} if as_json else {})
+
+    for found in scan_with(path, summarized):
         if isinstance(found, InputError):
             problems.append(found)
             continue
-        found.path = found.path if origin == path else found.path.replace(path, origin)
-        summaries.append(survey.summarize(found) | ({"scaling": scaling(found, executors)} if as_json else {}))
-        stories = [*stories, found] if Path(path).is_file() or len(summaries) == 1 else []
+        summaries.append(found[1])
+        stories = [*stories, found[0]] if Path(path).is_file() or len(summaries) == 1 else []
     for problem in problems[: None if summaries else -1]:
         print(log_text.printable(f"tunebook: {problem}"), file=sys.stderr)
     if not summaries:
