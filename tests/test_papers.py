@@ -121,6 +121,13 @@ def test_each_change_can_be_undone():
         assert (len(set(undone)) < 30) == (change == "memory")
 
 
+def test_a_table_that_a_search_can_use_up_tests_no_claim_about_searches():
+    small = [made_up(lambda config: 10 / config[REDUCES])]
+    found = searches.claims(searches.race(small, seeds=2), small)
+    assert set(verdicts(found)) == {"untested"}
+    assert "only 36 configurations" in found[0].why
+
+
 def test_a_second_testbed_is_compared_with_the_first():
     for job in JOBS:
         made_up(lambda config: 10, f"data/mapreduce-{job}")
@@ -135,8 +142,9 @@ def test_a_second_testbed_is_compared_with_the_first():
     assert claim.verdict == "holds" and "lost on slow disk" in claim.why
 
 
-def test_fresh_recordings_on_two_cores_take_the_bundled_grid():
-    assert grid(1).describe() == grid(2).describe() == Space.load(DATA / "spaces/mapreduce.toml").describe()
+@pytest.mark.parametrize(("cores", "file"), [(1, "mapreduce-1-core"), (2, "mapreduce")])
+def test_fresh_recordings_take_the_bundled_grids(cores, file):
+    assert grid(cores).describe() == Space.load(DATA / f"spaces/{file}.toml").describe()
 
 
 @pytest.mark.parametrize(

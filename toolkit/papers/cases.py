@@ -60,6 +60,10 @@ def cases(data: str | Path = "") -> list[Case]:
     return [Case(testbed / f"mapreduce-{job}") for testbed in [top, *others] for job in JOBS]
 
 
+def first_testbed(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.testbed == cases[0].testbed]
+
+
 def overview(cases: Sequence[Case]) -> pd.DataFrame:
     rows = [(case.job, case.testbed, len(case.table.table), case.thumb_seconds, case.best_seconds) for case in cases]
     columns = ["job", "testbed", "configurations", "rule of thumb (s, measured)", "best (s, measured)"]

@@ -13,6 +13,7 @@ from toolkit.papers.claims import Claim, ahead, sized
 from toolkit.papers.parallel import for_each
 from toolkit.papers.surfaces import three_knobs
 from toolkit.search.procedure import Procedure
+from toolkit.search.sampler import RandomSampler
 from toolkit.search.tuner import DEFAULT_METHOD, METHODS, Tuner
 from toolkit.space import Config, Space
 
@@ -44,12 +45,12 @@ def minimise(
     with suppress(_SpentError):
         if isinstance(sampler, Procedure):
             sampler.follow(look_up, start, restart=restart)
-        elif method == "random":
+        elif isinstance(sampler, RandomSampler):
             tried, config = set(), start
             while config:
                 look_up(config)
                 tried.add(space.key(config))
-                config = space.untried(tried, rng)
+                config = sampler.propose((), tried, rng)
         else:
             tuner = Tuner(space, start=start, method=sampler)
             while not tuner.exhausted:

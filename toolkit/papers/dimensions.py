@@ -8,11 +8,11 @@ import pandas as pd
 
 from toolkit.classify.gunther import gunther_class
 from toolkit.intervals import geometric_mean, geometric_means
-from toolkit.papers.cases import Case
+from toolkit.papers.cases import Case, first_testbed
 from toolkit.papers.claims import Claim, ahead, show_ratio, sized, tested, untested
 from toolkit.papers.contests import REFERENCES
 from toolkit.papers.parallel import for_each
-from toolkit.papers.searches import USUAL, after, replayed
+from toolkit.papers.searches import USUAL, after, if_searchable, replayed
 from toolkit.search.tuner import Tuner
 from toolkit.space import Config, Space
 from toolkit.study.racing import NEAR_BEST
@@ -23,7 +23,7 @@ PUBLISHED_CLASSES = {"sort": "C1", "terasort": "C1", "indexer": "C1", "kmeans": 
 
 def classes(cases: Sequence[Case]) -> pd.DataFrame:
     """From the rule of thumb's run, on the first testbed. The counters are the same on any."""
-    found = {case.job: gunther_class(case.profile.counters) for case in cases if case.testbed == cases[0].testbed}
+    found = {case.job: gunther_class(case.profile.counters) for case in first_testbed(cases)}
     rows = [(job, kind.m1, kind.m2, kind.name, PUBLISHED_CLASSES[job]) for job, kind in found.items()]
     return pd.DataFrame(rows, columns=["job", "m1", "m2", "class (measured)", "class (published)"])
 
@@ -86,7 +86,7 @@ def claims(found: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     light = [case.name for case in cases if PUBLISHED_CLASSES[case.job] == "C3"]
     trials, kept = own.trials.unstack("case")[light].groupby("knobs").mean(), geometric_mean(loss[light].mean(axis=1))
     caveat = "The two-knob space has only a few configurations, most of them one noisy run."
-    return [
+    classified, *searched = [
         tested(
             "Sort, TeraSort and Nutch are of class C1, and Kmeans of C3 (Fig. 7)",
             ", ".join(kinds["class (published)"]),
@@ -115,3 +115,4 @@ def claims(found: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
         ),
         on_other_testbeds(loss, cases),
     ]
+    return [classified, *if_searchable(searched, cases)]

@@ -14,7 +14,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 from toolkit.intervals import geometric_means
-from toolkit.papers.cases import Case
+from toolkit.papers.cases import Case, first_testbed
 from toolkit.papers.claims import Claim, tested, untested
 from toolkit.papers.parallel import for_each
 
@@ -44,8 +44,12 @@ def _errors(case: Case, seeds: int) -> pd.DataFrame:
 
 
 def errors(cases: Sequence[Case], *, seeds: int) -> pd.DataFrame:
-    """By model and training runs: the mean error on configurations that it has not seen, as a share of their time."""
-    pooled = for_each(cases, _errors, seeds).groupby(["model", "runs", "seed"], sort=False).error.mean()
+    """By model and training runs: the mean error on configurations that it has not seen, as a share of their time.
+
+    On the first testbed alone: one with smaller tables would drop out of the mean halfway along.
+    """
+    found = for_each(first_testbed(cases), _errors, seeds)
+    pooled = found.groupby(["model", "runs", "seed"], sort=False).error.mean()
     return geometric_means(pooled.transform(np.log), ["model", "runs"])
 
 
@@ -57,7 +61,8 @@ def claims(found: pd.DataFrame) -> list[Claim]:
         return [untested(claim, published, f"The tables give only {best.index[-1]} training runs, and none sufficed.")]
     ours = f"{enough[0]} runs" if len(enough) else f"not reached: {1 - best.iloc[-1]:.0%} with {best.index[-1]} runs"
     why = (
-        "Accuracy is 1 less the mean relative error, of the best of four kinds of model, over all tables. It holds if"
-        f" {PUBLISHED_RUNS} runs or fewer do not give 90%. Most targets are single runs, whose noise no model predicts."
+        "Accuracy is 1 less the mean relative error, of the best of four kinds of model, on the first testbed."
+        f" It holds if {PUBLISHED_RUNS} runs or fewer do not give 90%. Most targets are single runs, whose noise no"
+        " model predicts."
     )
     return [tested(claim, published, ours, holds=enough.empty or enough[0] > PUBLISHED_RUNS, why=why)]

@@ -27,9 +27,8 @@ TEST = list(combinations(("spark/linearr", "spark/pca", "spark/svm", "spark/kmea
 
 
 def grid(cores: int, *, yarn: bool = False) -> Space:
-    """Gunther's six knobs, at levels around the `cores`. One core gets the levels of two, so that they can compete."""
-    cores = max(2, cores)
-    fewer = [1, cores // 2, cores]
+    """Gunther's six knobs, at levels around the `cores`. Even one core gets two slots, so that there is a choice."""
+    fewer = [1, max(1, cores // 2), max(2, cores)]
     return Space(
         {
             presets.MAP_LIMIT if yarn else presets.MAP_SLOTS: [*fewer, 2 * cores],

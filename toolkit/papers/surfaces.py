@@ -53,7 +53,8 @@ def _interaction(sort: Case) -> Claim:
 def claims(cases: Sequence[Case]) -> list[Claim]:
     sort = cases[0]
     reduces, buffers = (surface(sort, [knob]).middle for knob in (REDUCES, SORT_MB))
-    counts = pd.DataFrame([(minima(cells), minima(cells, "high")) for cells in map(three_knobs, cases)])
+    grids = [three_knobs(case) for case in cases]
+    counts = pd.DataFrame([(minima(cells), minima(cells, "high")) for cells in grids])
     return [
         sized(
             "Sort takes longer with the fewest reduce tasks than with the best number (Fig. 1)",
@@ -74,6 +75,6 @@ def claims(cases: Sequence[Case]) -> list[Claim]:
             f"{counts[0].min()} to {counts[0].max()} a surface; clear of the noise, at most {counts[1].max()}",
             holds=counts[1].median() > 1,
             why=f"It takes most of the {len(cases)} surfaces to have two cells whose 90% interval lies below all their"
-            f" neighbours. Ours have {len(three_knobs(sort))} cells, so a narrow valley would not show.",
+            f" neighbours. Ours have up to {max(map(len, grids))} cells, so a narrow valley would not show.",
         ),
     ]
