@@ -15,12 +15,7 @@ WAITING_CORES = 0.25
 _DISK = ["read_bytes_per_second", "written_bytes_per_second"]
 
 
-def level[T: (float, pd.Series[float])](ratio: T) -> T:
-    """From 0 to 1, with a half where a figure is at its midpoint."""
-    return ratio**2 / (1 + ratio**2)
-
-
-def _levels(profiles: pd.DataFrame) -> pd.DataFrame:
+def feature_levels(profiles: pd.DataFrame) -> pd.DataFrame:
     """Each feature from 0 to 1, on a fixed scale. Scaled by the set's own spread, noise would look like a class."""
     cores = profiles.cores
     ratios = {
@@ -30,7 +25,7 @@ def _levels(profiles: pd.DataFrame) -> pd.DataFrame:
         "IPC": profiles.ipc / USUAL_IPC,
         "LLC MPKI": profiles.llc_mpki / MANY_MISSES,
     }
-    return pd.DataFrame({"CPU use": profiles.cpu} | {name: level(ratio) for name, ratio in ratios.items()})
+    return pd.DataFrame({"CPU use": profiles.cpu} | {name: x**2 / (1 + x**2) for name, x in ratios.items()})
 
 
 def _checked(profiles: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +47,7 @@ class Clusters:
         if not 2 <= len(profiles) <= MAX_PROFILES or not cut > 0:
             raise InputError(f"Clustering takes 2 to {MAX_PROFILES:,} profiles, and a positive cut.")
         self.profiles, self.cut = _checked(profiles), cut
-        self.levels = _levels(self.profiles).dropna(axis=1)
+        self.levels = feature_levels(self.profiles).dropna(axis=1)
         self.tree = linkage(self.levels, "average")
         self.numbers = fcluster(self.tree, cut, "distance")
         centroids = self.levels.assign(busy=self.profiles.cpu * self.profiles.cores).groupby(self.numbers).mean()
@@ -85,7 +80,7 @@ class Clusters:
     def classify(self, profile: pd.Series[float]) -> str:
         """The class of the nearest known application, or UNLIKE if that is farther away than the cut."""
         known = self.sharing(profile)
-        new = _levels(_checked(profile.to_frame().T))[known.features]
+        new = feature_levels(_checked(profile.to_frame().T))[known.features]
         distances = np.linalg.norm(known.levels.to_numpy() - new.to_numpy(), axis=1)
         return str(known.classes.iloc[distances.argmin()]) if distances.min() <= self.cut else UNLIKE
 

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 
 from toolkit.arrays import Floats
 from toolkit.colocate.pairs import Example, Forecast, Pairs, Side, columns
-from toolkit.colocate.solo import SPARK_BLOCK_MB
+from toolkit.colocate.solo import SPARK_BLOCK_MB, more_splits
 
 # Standard deviations, in logarithms: of one figure, of the machine's speed from run to run, and of a weight's prior.
 NOISE, DRIFT, EFFECT = 0.12, 0.12, 0.1
@@ -36,7 +36,6 @@ class _Job(NamedTuple):
         computing = np.minimum(job.busy * job.cores, 1)
         heap, partitions, block = (np.asarray(knob) for knob in (knobs.memory_gb, knobs.partitions, knobs.block_mb))
         block = np.where(np.isnan(block), job.block_mb, block)
-        splits, own_splits = (np.maximum(job.cores, np.ceil(job.input_mb / size)) for size in (block, job.block_mb))
         brief, is_spark = BRIEF_SECONDS / (BRIEF_SECONDS + job.seconds), job.block_mb == SPARK_BLOCK_MB
         knob_terms = _terms(
             (1 - knobs.cores) * job.busy,
@@ -45,7 +44,7 @@ class _Job(NamedTuple):
             np.isfinite(heap) * np.tanh(10 * job.gc),
             np.isfinite(partitions) * brief * is_spark,
             np.isfinite(partitions) * brief * (1 - is_spark),
-            np.tanh((splits - own_splits) / job.seconds),
+            np.tanh(more_splits(job, block) / job.seconds),
             (1 - frequency) * computing,
             (1 - frequency) ** 2 * computing,
         )

@@ -1,6 +1,5 @@
 """What one run alone says of a job, and which settings it may be given."""
 
-import math
 from functools import cache
 from itertools import product
 from typing import Self
@@ -8,7 +7,8 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from toolkit.classify.clusters import HEAVY_BYTES_PER_SECOND, LARGE_BYTES, MANY_MISSES, Clusters, level
+from toolkit.arrays import Floats
+from toolkit.classify.clusters import Clusters, feature_levels
 from toolkit.classify.profile import known_profiles, profile
 from toolkit.colocate.setting import KNOB_OF, Setting
 from toolkit.engines.run import Run
@@ -79,7 +79,8 @@ class Known(Struct, frozen=True, kw_only=True):
         usage, energy, counters = run.usage, run.energy, run.counters
         if run.status != "succeeded" or not usage or not energy or not energy.joules or "local" not in run.traits:
             return None
-        cpu, peak = np.clip(usage.cpu, 1e-3, 1), usage.peak_memory_bytes or 0
+        cpu, features = np.clip(usage.cpu, 1e-3, 1), profile(usage)
+        levels = feature_levels(features.to_frame().T).iloc[0].fillna(0)
         read = max([counters.get("BYTES_READ", 0), *(stage.input_bytes or 0 for stage in run.stages)])
         gc_seconds = counters.get("jvmGcTime", counters.get("GC_TIME_MILLIS", 0)) / 1000
         solo = Solo(
@@ -89,18 +90,18 @@ class Known(Struct, frozen=True, kw_only=True):
             cores=usage.cores,
             busy=float(cpu.mean()),
             burst=float(np.average(cpu, weights=cpu)),
-            memory=level(usage.llc_mpki / MANY_MISSES if usage.llc_mpki else peak / usage.cores / LARGE_BYTES),
-            disk=level((usage.read_bytes + usage.written_bytes) / usage.seconds / usage.cores / HEAVY_BYTES_PER_SECOND),
+            memory=float(levels["LLC MPKI"] or levels["memory footprint"]),
+            disk=float(levels["disk I/O"]),
             gc=min(1, gc_seconds / max(usage.cpu_seconds, 1e-3)),
             input_mb=read / MIB,
             block_mb=LOCAL_BLOCK_MB if "BYTES_READ" in counters else SPARK_BLOCK_MB,
-            kind=_classes().classify(profile(usage)),
+            kind=_classes().classify(features),
         )
         shuffled = counters.get("shuffleWriteBytes", counters.get("MAP_OUTPUT_BYTES", 0)) / MIB
         return cls(
             solo=solo,
             origin=energy.origin,
-            peak_bytes=peak,
+            peak_bytes=usage.peak_memory_bytes or 0,
             machine_bytes=machine_bytes,
             shuffle_mb=shuffled,
             properties=tuple(properties),
@@ -113,15 +114,17 @@ class Known(Struct, frozen=True, kw_only=True):
     def settings(self) -> list[Setting]:
         """Its own first. The heap only grows, and a large shuffle keeps its partitions, so no setting starves it."""
         solo, free = self.solo, {KNOB_OF[name] for name in self.properties}
-
-        def splits(block_mb: float) -> int:
-            return max(solo.cores, math.ceil(solo.input_mb / block_mb))
-
         memory = [MEMORY_GB] if "memory_gb" in free and self.fits(MEMORY_GB) else []
         partitions = [PARTITIONS] if "partitions" in free and self.shuffle_mb <= PARTITIONS * PARTITION_MB else []
-        blocks = [size for size in BLOCKS_MB if "block_mb" in free and splits(size) != splits(solo.block_mb)]
+        blocks = [size for size in BLOCKS_MB if "block_mb" in free and more_splits(solo, size)]
         levels = product(core_shares(solo.cores), [None, *memory], [None, *partitions], [None, *blocks])
         return [Setting(*values) for values in levels]
+
+
+def more_splits(job: Solo, block_mb: Floats | float) -> Floats:
+    """The input splits that a block size adds. Each core gets at least one."""
+    splits, own = (np.maximum(job.cores, np.ceil(job.input_mb / size)) for size in (block_mb, job.block_mb))
+    return np.asarray(splits - own)
 
 
 def core_shares(cores: int) -> list[float]:

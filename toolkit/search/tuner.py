@@ -137,9 +137,10 @@ class Tuner:
     @property
     def best(self) -> tuple[Config, float] | None:
         """The configuration with the lowest value, and that value."""
-        if not self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]):
-            return None
-        return self.space.active(self.study.best_params), self.study.best_value
+        # Optuna's own would copy the whole trial, at every step of a search.
+        done = self.study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        best = min(done, key=lambda trial: trial.values, default=None)
+        return (self.space.active(best.params), best.values[0]) if best else None
 
     def ask(self) -> Trial:
         handle = optuna.Trial(self.study, self._resumed.pop(0)) if self._resumed else self.study.ask()

@@ -30,9 +30,8 @@ class Search:
         self.runner, self.plan, self.start, self.budget = runner, plan, plan.start, budget
         self.study = study = runner.study
         space = Space(**plan.space, only=runner.engine.offers())
-        history = [pd.DataFrame(runs, dtype=object) for runs in plan.history]
         self.tuner = Tuner(
-            space, start=plan.start, history=history, method=method, seed=study.header.seed, storage=study.storage
+            space, start=plan.start, history=plan.tables, method=method, seed=study.header.seed, storage=study.storage
         )
         self.may_stop = runner.engine.may_stop(runner.baseline)
 

@@ -45,8 +45,7 @@ def careful_search(space: Space, plan: Plan, records: Sequence[Record], objectiv
         elif record.outcome in _BAD or not (run or any(night.config == config for night in nights)):
             nights.append(Night(config, None))
     guard = MemoryGuard(plan.start, [r.run for r in records if r.run and r.run.status == "succeeded"])
-    history = [pd.DataFrame(runs, dtype=object) for runs in plan.history]
-    return Careful(space, plan.start, nights, allows=guard.allows, history=history, seed=seed)
+    return Careful(space, plan.start, nights, allows=guard.allows, history=plan.tables, seed=seed)
 
 
 class Nights:

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import pandas as pd
 from msgspec import Struct
 
 from toolkit.engines.run import Run
@@ -52,6 +53,11 @@ class Plan(Struct, kw_only=True):
     start: dict[str, Value]
     left_out: dict[str, str]
     history: list[list[dict[str, Value]]] = []  # The runs of related jobs, so that resuming needs no other folder.
+
+    @property
+    def tables(self) -> list[pd.DataFrame]:
+        """The history, as a search takes it."""
+        return [pd.DataFrame(runs, dtype=object) for runs in self.history]
 
     def changes(self, config: dict[str, Value]) -> dict[str, Value]:
         return {name: value for name, value in config.items() if value != self.start[name]}

@@ -9,6 +9,7 @@ from toolkit.engines.base import Engine, Launch
 from toolkit.engines.failure import DISK_FULL
 from toolkit.engines.run import Run
 from toolkit.errors import ClusterError, TunebookError
+from toolkit.nodes.process import interrupt_if_asked
 from toolkit.space import Config
 from toolkit.study.objective import NO_ENERGY
 from toolkit.study.records import Outcome, Record, Role
@@ -100,6 +101,7 @@ class Runner:
     def _launch(
         self, role: Role, trial: int, repeat: int, changes: Config, cap: float | None, *, earlier: list[Record]
     ) -> Record:
+        interrupt_if_asked()
         timeout = self._timeout_seconds
         if timeout is None and self._baseline and self.engine.live:
             timeout = max(HUNG_FACTOR * (self._baseline.seconds or 0), HUNG_AT_LEAST_SECONDS)

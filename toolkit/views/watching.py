@@ -10,7 +10,7 @@ import ipywidgets
 from IPython.display import display
 
 from toolkit.errors import TunebookError
-from toolkit.nodes.process import STOP, interrupt_if_asked
+from toolkit.nodes.process import STOP
 from toolkit.study.api import tune
 from toolkit.study.opening import Job
 from toolkit.study.store import Study
@@ -36,8 +36,6 @@ async def watch(job: Job, *, study: str | Path, **options: Any) -> Study:
         nonlocal drawn
         if getattr(job, "live", True):
             print(line, flush=True)
-        else:
-            interrupt_if_asked()  # A replay starts no process that would notice.
         if time.monotonic() - drawn > REDRAW_SECONDS:
             draw()
             drawn = time.monotonic()
