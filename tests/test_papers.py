@@ -121,7 +121,7 @@ def test_each_change_can_be_undone():
         assert (len(set(undone)) < 30) == (change == "memory")
 
 
-def test_a_table_that_a_search_can_use_up_tests_no_claim_about_searches():
+def test_a_table_that_a_search_can_use_up_tests_no_claim():
     small = [made_up(lambda config: 10 / config[REDUCES])]
     found = searches.claims(searches.race(small, seeds=2), small)
     assert set(verdicts(found)) == {"untested"}

@@ -11,6 +11,7 @@ from toolkit.engines import presets
 from toolkit.engines.replay import Replay
 from toolkit.engines.run import Run
 from toolkit.errors import InputError
+from toolkit.papers.claims import Claim, untested
 from toolkit.search.lattice import Lattice
 from toolkit.shipped import DATA
 from toolkit.space import Config
@@ -18,6 +19,7 @@ from toolkit.study.recording import ABOUT
 
 JOBS = ("sort", "terasort", "indexer", "kmeans")  # Our indexer stands for the paper's Nutch.
 TESTBEDS = "testbeds"
+MIN_CONFIGURATIONS = 80  # Twice the longest search.
 
 
 class Case:
@@ -62,6 +64,18 @@ def cases(data: str | Path = "") -> list[Case]:
 
 def first_testbed(cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case.testbed == cases[0].testbed]
+
+
+def if_large_enough(found: Sequence[Claim], cases: Sequence[Case]) -> list[Claim]:
+    """Small tables test nothing: their means rest on a run or two, and any search finds their best."""
+    fewest = min(len(case.table.table) for case in cases)
+    why = f"A table has only {fewest} configurations, and a verdict takes {MIN_CONFIGURATIONS} or more."
+    return [
+        untested(claim.claim, claim.published, why)
+        if claim.source == "measured" and fewest < MIN_CONFIGURATIONS
+        else claim
+        for claim in found
+    ]
 
 
 def overview(cases: Sequence[Case]) -> pd.DataFrame:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from toolkit.classify.gunther import gunther_class
 from toolkit.intervals import geometric_mean, geometric_means
-from toolkit.papers.cases import Case, first_testbed
+from toolkit.papers.cases import Case, first_testbed, if_large_enough
 from toolkit.papers.claims import Claim, ahead, show_ratio, sized, tested, untested
 from toolkit.papers.contests import REFERENCES
 from toolkit.papers.parallel import for_each
-from toolkit.papers.searches import USUAL, after, if_searchable, replayed
+from toolkit.papers.searches import USUAL, after, replayed
 from toolkit.search.tuner import Tuner
 from toolkit.space import Config, Space
 from toolkit.study.racing import NEAR_BEST
@@ -115,4 +115,4 @@ def claims(found: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
         ),
         on_other_testbeds(loss, cases),
     ]
-    return [classified, *if_searchable(searched, cases)]
+    return [classified, *if_large_enough(searched, cases)]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from toolkit.intervals import geometric_mean, geometric_means
 from toolkit.papers.ablation import CHANGES, Ablated
-from toolkit.papers.cases import Case
+from toolkit.papers.cases import Case, if_large_enough
 from toolkit.papers.claims import Claim, ahead, show_ratio, sized, tested, untested
 from toolkit.papers.contests import REFERENCES
 from toolkit.papers.parallel import for_each
@@ -144,16 +144,6 @@ def _convergence(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     ]
 
 
-def if_searchable(found: Sequence[Claim], cases: Sequence[Case]) -> list[Claim]:
-    """A search that can try most of a table finds its best by any method, which proves nothing."""
-    fewest, needed = min(len(case.table.table) for case in cases), 2 * BUDGETS[-1]
-    why = f"A table has only {fewest} configurations, and a search of {BUDGETS[-1]} trials needs {needed} or more."
-    return [
-        claim if fewest >= needed or claim.verdict == "untested" else untested(claim.claim, claim.published, why)
-        for claim in found
-    ]
-
-
 def claims(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     logs = pd.concat(after(raced, trials) for trials in BUDGETS).groupby(["method", "seed"]).mean().unstack(0)
     over_gunther = {method: geometric_mean(logs[method] - logs["gunther"]) for method in logs}
@@ -171,4 +161,4 @@ def claims(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
         *(faster(f"Gunther's {name} speeds up the search (section 4.3)", f"without its {name}") for name in CHANGES),
         faster("Its three changes together speed up the traditional GA (section 4.3)", TRADITIONAL),
     ]
-    return if_searchable(found, cases)
+    return if_large_enough(found, cases)
