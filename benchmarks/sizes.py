@@ -1,6 +1,8 @@
 """Each command and public function, on a usual input and on ten times that. Exits 1 if one grows much faster than it.
 
-python benchmarks/sizes.py [searching | reading | measuring | fixed ...]. A command's time includes Python's start.
+python benchmarks/sizes.py [searching | recording | reading | measuring | fixed ...]
+
+A command's time includes Python's start.
 """
 
 import json
@@ -15,11 +17,14 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import optuna
 import pandas as pd
 
 import toolkit
+from toolkit.engines.base import Engine, Launch
+from toolkit.search.careful import Careful, Night
 from toolkit.search.procedure import Procedure
 from toolkit.search.tuner import METHODS
 from toolkit.shipped import DATA
@@ -85,6 +90,34 @@ def searching(scale: int) -> Timed:
     )
 
 
+class Formula(Engine):
+    """Takes no time, and gives the counters, stages and usage of a real run."""
+
+    name = "formula"
+
+    def __init__(self, space: toolkit.Space) -> None:
+        self.space, self.real = space, toolkit.Replay("mapreduce-kmeans").run({})
+
+    def run(self, config: dict, cap: float | None = None, *, launch: Launch | None = None) -> toolkit.Run:
+        return msgspec.structs.replace(self.real, seconds=value(config), energy=None)
+
+    def identity(self) -> dict:
+        return {}
+
+    def default_space(self, baseline: toolkit.Run) -> toolkit.Space:
+        return self.space
+
+    def start_value(self, knob: str, baseline: toolkit.Run) -> int:
+        return 0
+
+
+def recording(scale: int) -> Timed:
+    space, rng = toolkit.Space({f"k{i}": range(9) for i in range(4 * scale)}), np.random.default_rng(0)
+    yield "record, less the job", partial(toolkit.record, Formula(space), output="table", points=100 * scale, say=None)
+    nights = [Night(config := space.draw(rng), value(config)) for _ in range(100 * scale)]
+    yield "the choice of tunebook run", lambda: Careful(space, nights[0].config, nights).choose()
+
+
 def reading(scale: int) -> Timed:
     Path("logs").mkdir()
     for number, log in zip(range(50 * scale), cycle(sorted(DATA.glob("logs/bundled/*"))), strict=False):
@@ -133,7 +166,7 @@ def fixed(scale: int) -> Timed:
 
 def times(scale: int) -> Iterator[tuple[str, float]]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for group in [globals()[name] for name in sys.argv[1:]] or (searching, reading, measuring, fixed):
+        for group in [globals()[name] for name in sys.argv[1:]] or (searching, recording, reading, measuring, fixed):
             for name, work in group(scale):
                 began = time.perf_counter()
                 work()

@@ -64,10 +64,10 @@ class Careful:
         self._best, self._best_cost = known[(place := np.argmin(mean + spread))], float(mean[place])
 
     def _fit(self, history: Sequence[pd.DataFrame]) -> Surrogate:
-        """Of many nights, the first of each configuration and the latest."""
+        """Of many nights: the very first, the first of each of the newest configurations, and the latest."""
         good = np.flatnonzero(self._good)
-        firsts = good[np.unique(self._rows[good], axis=0, return_index=True)[1]]
-        kept = np.union1d(firsts, good[-MAX_RUNS:])
+        firsts = np.sort(good[np.unique(self._rows[good], axis=0, return_index=True)[1]])
+        kept = np.unique(np.concatenate([firsts[:1], firsts[-2 * MAX_RUNS :], good[-MAX_RUNS:]]))
         nights = [self._nights[place] for place in kept.tolist()]
         costs, sizes = np.log(np.array([(night.value, night.size) for night in nights], float)).T
         sizes = np.nan_to_num(sizes - np.nanmean(sizes)) if np.isfinite(sizes).any() else np.zeros(len(nights))

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from toolkit.energy.meter import Meter
 from toolkit.engines.presets import rule_of_thumb
 from toolkit.engines.replay import DETAILS, TABLE, RecordedRun
+from toolkit.engines.run import Run
 from toolkit.errors import InputError
 from toolkit.files import write_whole
 from toolkit.knob import as_text
@@ -44,6 +46,11 @@ def design(space: Space, start: Config, thumb: Config, points: int, seed: int) -
     return [space.active(config) for config in chosen.values()]
 
 
+def _csv_line(cells: Sequence[object]) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="\n").writerow(cells)
+    return line.getvalue()
+
+
 class _Recorder:
     def __init__(self, runner: Runner, plan: Plan, folder: Path) -> None:
         self.runner, self.plan, self.folder = runner, plan, folder
@@ -58,6 +65,7 @@ class _Recorder:
             if modern_name(name) in advised
         }
         self.due = 0
+        self._written: dict[int, tuple[str, str]] = {}
 
     def run(self, points: int, repeats: int) -> None:
         configs = design(self.space, self.start, self.thumb, points, seed := self.study.header.seed)
@@ -86,22 +94,23 @@ class _Recorder:
             self.runner.say(f"point {number if record.changes else 0:>3}  {result:>7}  about {left} left")
         return record
 
+    def _lines(self, record: Record, run: Run) -> tuple[str, str]:
+        """Of the table, and of the details."""
+        config = dict.fromkeys(self.start) | self.space.active(self.start | record.changes)
+        seconds = round(float(run.seconds or 0), 3)
+        cells = ["" if value is None else as_text(value) for value in config.values()]
+        # The job's settings and last words name this machine's folders, and a recording is made to be shared.
+        run = msgspec.structs.replace(run, seconds=seconds, reason=record.reason, settings=None, detail=None)
+        details = msgspec.json.encode(RecordedRun(config, run)).decode()
+        return _csv_line([*cells, seconds if record.outcome == "succeeded" else ""]), f"{details}\n"
+
     def save(self) -> None:
-        table, details = io.StringIO(), []
-        writer = csv.writer(table, lineterminator="\n")
-        writer.writerow([*self.start, "value"])
         for record in self.study.records:
-            if not record.run or record.outcome == "interrupted":
-                continue
-            config = dict.fromkeys(self.start) | self.space.active(self.start | record.changes)
-            seconds = round(float(record.run.seconds or 0), 3)
-            cells = ["" if value is None else as_text(value) for value in config.values()]
-            writer.writerow([*cells, seconds if record.outcome == "succeeded" else ""])
-            # The job's settings and last words name this machine's folders, and a recording is made to be shared.
-            run = msgspec.structs.replace(record.run, seconds=seconds, reason=record.reason, settings=None, detail=None)
-            details.append(RecordedRun(config, run))
-        write_whole(self.folder / DETAILS, msgspec.json.Encoder().encode_lines(details).decode())
-        write_whole(self.folder / TABLE, table.getvalue())
+            if record.run and record.outcome != "interrupted" and record.launch not in self._written:
+                self._written[record.launch] = self._lines(record, record.run)
+        lines = self._written.values()
+        write_whole(self.folder / DETAILS, "".join(details for _, details in lines))
+        write_whole(self.folder / TABLE, _csv_line([*self.start, "value"]) + "".join(row for row, _ in lines))
 
     def describe(self, *, points: int, repeats: int, complete: bool) -> None:
         header = self.study.header
