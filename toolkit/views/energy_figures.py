@@ -40,7 +40,9 @@ def front(source: Study | Replay, *, delay_power: float | None = None) -> go.Fig
 def power(runs: dict[str, Run]) -> go.Figure | HTML:
     """Of named runs whose energy has one origin."""
     known = {
-        name: (run.usage, run.energy) for name, run in runs.items() if run.usage and run.energy and run.energy.watts
+        ", ".join(name for name in runs if runs[name] == run): (run.usage, run.energy)  # One line would hide the other.
+        for run in runs.values()
+        if run.usage and run.energy and run.energy.watts
     }
     if not known:
         return paragraph(NO_ENERGY)

@@ -42,9 +42,8 @@ def convergence(study: Study) -> go.Figure:
     trials = analysis.progress(study)
     chart = figure(f"Each trial, and the best so far ({_source(study)})", "trial", study.header.objective.label)
     _add_trials(chart, study, trials.dropna(subset="shown"), "trial")
-    chart.add_scatter(
-        x=trials.index, y=trials.best, name="best so far", mode="lines", line={"shape": "hv", "color": GREEN}
-    )
+    line = {"shape": "hv", "color": method_colour(study.header.method)}
+    chart.add_scatter(x=trials.index, y=trials.best, name="best so far", mode="lines", line=line)
     chart.add_hline(trials.shown.iloc[0], line=DOTTED, opacity=1)
     chart.add_annotation(x=0, y=trials.shown.iloc[0], text="baseline", ax=10, ay=-25)
     if len(lost := trials[trials.shown.isna()]):

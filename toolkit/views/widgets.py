@@ -105,7 +105,7 @@ def explore_jobs(jobs: list[JobLog]) -> ipywidgets.VBox:
 def explore_sizes(job: JobLog, executors: Sequence[int] = ()) -> ipywidgets.VBox:
     """The modelled time at those counts, or around the log's own, and at one more."""
     counts = scaling(job, executors).executors.tolist() or [1]
-    slider = ipywidgets.IntSlider(counts[-1], 1, 4 * counts[-1], description="and at", continuous_update=False)
+    slider = ipywidgets.IntSlider(counts[-1], 1, 4 * counts[-1], description="extra size", continuous_update=False)
     return controlled(lambda extra: log_figures.at_other_sizes(job, [*counts, extra]), extra=slider)
 
 
