@@ -58,6 +58,10 @@ def duration(value: str | float) -> float:
     return seconds
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def show_seconds(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"

@@ -17,7 +17,7 @@ from toolkit.classify.gunther import file_bytes
 from toolkit.classify.timeline import Timeline
 from toolkit.engines.presets import REDUCE_SLOTS, REDUCES, SORT_MB
 from toolkit.engines.run import Finding
-from toolkit.units import MIB, show_bytes, show_seconds, size_bytes
+from toolkit.units import MIB, counted, show_bytes, show_seconds, size_bytes
 
 MAX_CONTAINER_MB, MAX_SORT_MB = 8192, 2047  # YARN's default limit, and Hadoop's fixed one.
 HEAP_SHARE = 0.8
@@ -138,9 +138,7 @@ def reduce_count(reduces: Phase) -> Iterator[Finding]:
     if (shuffled := counters.get("REDUCE_SHUFFLE_BYTES")) is None or not reduces.count:
         return
     each, seconds = shuffled / reduces.count, reduces.busy / reduces.count
-    evidence = (
-        f"{reduces.count:,} reduce{'s' * (reduces.count > 1)} took {show_bytes(each)} and {show_seconds(seconds)} each."
-    )
+    evidence = f"{counted(reduces.count, 'reduce')} took {show_bytes(each)} and {show_seconds(seconds)} each."
     wanted = min(math.ceil(shuffled / (512 * MIB)), counters.get("REDUCE_INPUT_GROUPS", 1))
     if reduces.count >= 20 and each < MIB and seconds < 30:
         share = reduces.share * (1 - 1 / reduces.count) / 2

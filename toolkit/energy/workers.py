@@ -23,6 +23,7 @@ from toolkit.nodes import local, sample
 from toolkit.nodes.node import PRINTED, Files, Node, Script
 from toolkit.nodes.sample import Sample
 from toolkit.nodes.usage import Usage
+from toolkit.units import counted
 
 _PERIOD_SECONDS, _LONGEST_PERIOD_SECONDS, _CONNECT_SECONDS = 0.5, 10, 30
 
@@ -76,7 +77,7 @@ class WorkersMeter(PolledMeter):
         has_rapl = not command and not model and all(worker.ranges for worker in workers)
         self._ranges = [worker.ranges if has_rapl else {} for worker in workers]
         self._models = [] if command or has_rapl else [model or worker.model for worker in workers]
-        where = f"{len(names)} worker{'s' * (len(names) > 1)}"
+        where = counted(len(names), "worker")
         if self._models:
             if idle_watts is not None:
                 raise InputError("Idle watts go with a real meter, and these workers have none.")

@@ -16,6 +16,7 @@ from toolkit.search.lattice import Lattice
 from toolkit.shipped import DATA
 from toolkit.space import Config
 from toolkit.study.recording import ABOUT
+from toolkit.units import counted
 
 JOBS = ("sort", "terasort", "indexer", "kmeans")  # Our indexer stands for the paper's Nutch.
 TESTBEDS = "testbeds"
@@ -33,7 +34,7 @@ class Case:
         on_yarn = presets.MAP_LIMIT in self.thumb
         self.slots = [presets.MAP_LIMIT, presets.REDUCE_LIMIT] if on_yarn else [presets.MAP_SLOTS, presets.REDUCE_SLOTS]
         cores = about["machine"]["cores"]
-        own = "YARN" if on_yarn else f"{cores} core{'s' * (cores > 1)}"
+        own = "YARN" if on_yarn else counted(cores, "core")
         self.testbed = folder.parent.name.replace("-", " ") if folder.parents[1].name == TESTBEDS else own
         self.name = f"{self.job}, {self.testbed}"
         self.profile = self.table.run({})

@@ -18,7 +18,7 @@ from toolkit.study.objective import DELAY_POWERS
 from toolkit.study.planning import Budget, forecast, require_knobs, settle
 from toolkit.study.records import Plan, Record, Verdict
 from toolkit.study.runner import Runner
-from toolkit.units import show_seconds
+from toolkit.units import counted, show_seconds
 
 
 def show_settings(settings: Config) -> str:
@@ -129,7 +129,7 @@ def _payback(runner: Runner, gain: float) -> str:
     untuned = [objective.value(r.run) for r in runs if r.run and r.run.status == "succeeded" and not r.changes]
     needed = math.ceil(spent / (gain * fmean(untuned)))
     took = f"{objective.show(spent)} in {len(runs)} runs"
-    return f"The tuning took {took}, and pays for itself after {needed:,} runs of the job."
+    return f"The tuning took {took}, and pays for itself after {counted(needed, 'run')} of the job."
 
 
 def _conclude(runner: Runner, verdict: Verdict) -> None:

@@ -17,7 +17,7 @@ from toolkit.study.history import shared_part
 from toolkit.study.records import Plan, Record
 from toolkit.study.runner import Runner
 from toolkit.study.store import Study
-from toolkit.units import show_bytes, show_seconds
+from toolkit.units import counted, show_bytes, show_seconds
 
 TRIALS, MOST_TRIALS, PAIRS = 20, 40, 6
 _JOURNAL_BYTES_PER_RUN = 10_000
@@ -136,6 +136,6 @@ def forecast(study: Study, engine: Engine, budget: Budget, trials_done: int) -> 
                 " Free some disk space, or ask for fewer trials; then run the same command again."
             )
     return (
-        f"Ahead: {budget.about} {trials} trials and {confirmations} confirmation runs."
+        f"Ahead: {budget.about} {counted(trials, 'trial')} and {confirmations} confirmation runs."
         f" At the baseline's pace that takes {show_seconds(runs * each)}, and needs {disk}."
     )

@@ -9,7 +9,7 @@ from toolkit.engines import runtime
 from toolkit.errors import TunebookError
 from toolkit.nodes import counters, local
 from toolkit.nodes.frequency import frequency_shares
-from toolkit.units import show_bytes
+from toolkit.units import counted, show_bytes
 
 
 def _java(tool: str) -> str:
@@ -50,7 +50,7 @@ def diagnose_machine() -> str:
         "Frequency": lambda: f"cpufreq can lower it to {min(frequency_shares()):.0%}",
     }
     machine = local.describe()
-    lines = [f"{machine['processor']}, {machine['cores']} cores, {show_bytes(local.memory_bytes())}", ""]
+    lines = [f"{machine['processor']}, {counted(local.cores(), 'core')}, {show_bytes(local.memory_bytes())}", ""]
     for name, check in checks.items():
         try:
             lines.append(f"yes  {name:18} {check()}")

@@ -10,7 +10,7 @@ from toolkit.classify.compare import Comparison
 from toolkit.classify.gunther import Classification
 from toolkit.engines.run import Finding
 from toolkit.logs.job_log import JobLog
-from toolkit.units import show_seconds
+from toolkit.units import counted, show_seconds
 
 _MOST_ROWS = 12
 
@@ -25,7 +25,7 @@ def headline(job: JobLog) -> str:
     attempt = f"attempt {job.attempt}" if job.attempt else None
     facts = ", ".join(filter(None, [engine, job.id, attempt]))
     time = f" in {show_seconds(job.seconds)}" if job.seconds is not None else ""
-    tasks = f", {len(job.tasks):,} tasks" if len(job.tasks) else ""
+    tasks = f", {counted(len(job.tasks), 'task')}" if len(job.tasks) else ""
     status = "outcome unknown" if job.status == "unknown" else job.status
     return f"{job.name or 'Job'} ({facts}): {status}{time}{tasks}."
 
@@ -75,7 +75,7 @@ def story(job: JobLog, findings: list[Finding], kind: Classification, scaling: p
     if len(scaling):
         yield "\nAt other sizes (modelled):"
         for row in scaling.to_dict("records"):
-            size = f"{row['cores']} cores" if row["cores"] == row["executors"] else f"{row['executors']} executors"
+            size = counted(row["executors"], "core" if row["cores"] == row["executors"] else "executor")
             yield f"  {size:>15}  {show_seconds(row['seconds']):>9}{'  (this run)' * row['recorded']}"
 
 
