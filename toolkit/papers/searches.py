@@ -91,14 +91,16 @@ def _gains(raced: pd.DataFrame, cases: Sequence[Case]) -> list[Claim]:
     gains, starfish = 1 - ratios["gunther"], 1 - ratios[STARFISH]
     ours = after(raced, USUAL).unstack("method")["gunther"]
     over_gunther = (np.log(ratios[STARFISH]) - ours.unstack("seed").T).mean(axis=1)
-    how = f"Over {len(cases)} tables, after {USUAL} trials. The rule of thumb is mostly one noisy run."
+    how = f"Over {len(cases)} tables, after {USUAL} trials. The rule of thumb may be one noisy run."
     guessed, network = 1 - ratios["random"].mean(), "No recorded testbed is known to be bound by its network."
+    by_testbed = gains.groupby({case.name: case.testbed for case in cases}, sort=False).mean()
+    apart = ", ".join(f"{gain:.0%} on {testbed}" for testbed, gain in by_testbed.items())
     return [
         sized(
             "Gunther saves time over the rule of thumb, on average (Fig. 5)",
             0.25,
             gains.mean(),
-            how=f"{how} Random search saves {guessed:.0%}.",
+            how=f"{how} It is {apart}. Random search saves {guessed:.0%}.",
         ),
         sized("Gunther saves time over the rule of thumb, at most (Fig. 5)", 0.33, gains.max(), how=how),
         sized(

@@ -21,7 +21,7 @@ def _series(estimates: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for (name, rows), (colour, symbol) in zip(estimates.groupby(level=0, sort=False), looks, strict=False):
         above, below = ((rows.get(end, rows.middle) - rows.middle).abs().fillna(0).tolist() for end in ("high", "low"))
         yield {
-            "x": [plain(x) if isinstance(x, str) else x for x in rows.index.get_level_values(1)],
+            "x": [plain(x).replace(", ", ",<br>") if isinstance(x, str) else x for x in rows.index.get_level_values(1)],
             "y": rows.middle.tolist(),
             "name": plain(name),
             "marker": {"color": METHOD_COLOURS.get(str(name), colour), "symbol": symbol, "size": 8},
