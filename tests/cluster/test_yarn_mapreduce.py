@@ -78,6 +78,14 @@ def test_a_study_outlives_kill_9_a_dead_resource_manager_and_a_dead_node(cluster
     assert [app["id"] for app in applications(states="ACCEPTED,RUNNING")] == [others]
 
 
+def test_an_application_that_the_cluster_has_forgotten_does_not_hold_up_a_resume(job):
+    forgotten = "application_1700000000000_0003"
+    with pytest.raises(ClusterError, match="doesn't exist in RM"):
+        Hadoop().yarn("application", "-kill", forgotten)
+    Path("output.log").write_text(f"INFO impl.YarnClientImpl: Submitted application {forgotten}\n")
+    engine_for(job()).manager.stop("old-1", Path("output.log"))
+
+
 def test_a_job_is_tuned_within_the_clusters_limits_and_its_history_is_read(job):
     study = toolkit.tune(job(), trials=2, pairs=2, objective="energy")
     baseline, trial = (record.run for record in study.records[:2])

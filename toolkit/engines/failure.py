@@ -8,7 +8,9 @@ DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 _ERROR = re.compile(
     r"(Caused by: |Exception in thread .*? )?(?P<text>[\w.$]*(Error|Exception)\b(:.*)?)|(?P<usage>Usage: .*)"
 )
-_NOISE = re.compile(r"\s+(at |\.\.\. \d+ )|\S+ \S+ (INFO|DEBUG) |WARNING: |\t[\w \t:()-]+(=\d+)?$|\s*$")
+_NOISE = re.compile(
+    r"\s+(at |\.\.\. \d+ )|\S+ \S+ (INFO|DEBUG|WARN \S*NativeCodeLoader:) |WARNING: |\t[\w \t:()-]+(=\d+)?$|\s*$"
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from toolkit.engines.cluster.hadoop import Hadoop
 from toolkit.engines.cluster.manager import Limits, Manager, Worker, tag
+from toolkit.errors import ClusterError
 from toolkit.files import text_lines
 from toolkit.units import MIB
 
@@ -39,8 +40,11 @@ class Yarn(Manager):
         return Limits(memory, min(nodes.cores, self._lowest(".maximum-allocation-vcores")), nodes.nodes, step)
 
     def tagged(self, launch_id: str) -> dict[str, bool]:
-        """The launch's applications, and whether each has ended."""
-        listed = self._hadoop.yarn("application", "-list", "-appStates", "ALL", "-appTags", tag(launch_id))
+        return self._applications("-appTags", tag(launch_id))
+
+    def _applications(self, *filters: str) -> dict[str, bool]:
+        """And whether each has ended."""
+        listed = self._hadoop.yarn("application", "-list", "-appStates", "ALL", *filters)
         # The last columns are the state, the final state, the progress and the address.
         return {name: rest.split("\t")[-4].strip() in _ENDED for name, rest in _LISTED.findall(listed)}
 
@@ -52,4 +56,9 @@ class Yarn(Manager):
         lines = text_lines(output) if output.exists() else ()
         found = self.tagged(launch_id) or {match[1]: False for match in map(_SUBMITTED.search, lines) if match}
         for name in (name for name, ended in found.items() if not ended):
-            self._hadoop.yarn("application", "-kill", name)
+            try:
+                self._hadoop.yarn("application", "-kill", name)
+            except ClusterError:
+                # A ResourceManager forgets old applications, and by default all of them when it restarts.
+                if name in self._applications():
+                    raise
