@@ -5,6 +5,8 @@ import json
 import os
 import random
 import struct
+import subprocess
+import sys
 import zipfile
 from compression import zstd
 from pathlib import Path
@@ -187,6 +189,12 @@ def test_many_logs_are_read_in_other_processes_with_the_same_result(monkeypatch)
         assert str(problem) == str(same_problem) == "empty: the file is empty."
         assert [job[1:] for job in here] == [job[1:] for job in there]
         assert (there[0][0] != os.getpid()) == (os.process_cpu_count() > 1)
+
+
+def test_other_processes_run_no_script_from_the_users_folder():
+    Path("queue.py").write_text("raise SystemExit('mine')")
+    script = "import os, toolkit.parallel as p; print(*p.spread(abs, [-1, -2]), os.getenv('PYTHONSAFEPATH'))"
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "1 2 None\n"
 
 
 def test_one_bad_file_does_not_stop_a_folder():

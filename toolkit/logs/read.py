@@ -5,7 +5,6 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import chdir
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
@@ -19,6 +18,7 @@ from toolkit.logs.job_log import JobLog
 from toolkit.logs.lines import ChunkReader, whole_lines
 from toolkit.logs.secrets import Scrubber
 from toolkit.logs.spark_events import read_events
+from toolkit.parallel import spread
 from toolkit.units import MIB
 
 type Place = Path | zipfile.Path
@@ -181,24 +181,15 @@ def _worked[T](reading: Reading, work: Callable[[JobLog], T]) -> Iterator[T | In
     return (found if isinstance(found, InputError) else work(found.scrub(Scrubber())) for found in reading())
 
 
-def _on_all_cores[T](readings: list[Reading], work: Callable[[JobLog], T]) -> Iterator[list[T | InputError]]:
-    from joblib import Parallel, delayed
-
-    here = Path.cwd()
-
-    def run(reading: Reading) -> list[T | InputError]:
-        with chdir(here):  # A worker outlives the call that started it.
-            return list(_worked(reading, work))
-
-    yield from Parallel(n_jobs=-1, return_as="generator")(map(delayed(run), readings))
-
-
 def scan_with[T](path: str | Path, work: Callable[[JobLog], T]) -> Iterator[T | InputError]:
     """`work` of each job under `path`, free of secrets, and an error for each file that cannot be read."""
     place, nothing = Path(path).expanduser(), True
     readings: list[Reading] = _readings(place) if place.is_dir() else [partial(unscrubbed, place)]
-    many = len(readings) >= MANY_LOGS
-    for found in chain.from_iterable(_on_all_cores(readings, work) if many else (_worked(r, work) for r in readings)):
+    if len(readings) < MANY_LOGS:
+        results = chain.from_iterable(_worked(reading, work) for reading in readings)
+    else:
+        results = chain.from_iterable(spread(lambda reading: list(_worked(reading, work)), readings))
+    for found in results:
         nothing = False
         yield found
     if nothing:

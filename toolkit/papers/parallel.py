@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+
+from toolkit.parallel import spread
 
 
 def for_each[T](items: Iterable[T], work: Callable[..., pd.DataFrame], *arguments: Any) -> pd.DataFrame:
     """The rows of `work(item, *arguments)` for every item, in order."""
-    parts: list[pd.DataFrame] = Parallel(n_jobs=-1)(delayed(work)(item, *arguments) for item in items)
-    return pd.concat(parts, ignore_index=True)
+    return pd.concat(spread(lambda item: work(item, *arguments), items), ignore_index=True)
