@@ -69,14 +69,10 @@ def first_testbed(cases: Sequence[Case]) -> list[Case]:
 
 def if_large_enough(found: Sequence[Claim], cases: Sequence[Case]) -> list[Claim]:
     """Small tables test nothing: their means rest on a run or two, and any search finds their best."""
-    fewest = min(len(case.table.table) for case in cases)
+    if (fewest := min(len(case.table.table) for case in cases)) >= MIN_CONFIGURATIONS:
+        return list(found)
     why = f"A table has only {fewest} configurations, and a verdict takes {MIN_CONFIGURATIONS} or more."
-    return [
-        untested(claim.claim, claim.published, why)
-        if claim.source == "measured" and fewest < MIN_CONFIGURATIONS
-        else claim
-        for claim in found
-    ]
+    return [untested(claim.claim, claim.published, why) if claim.source == "measured" else claim for claim in found]
 
 
 def overview(cases: Sequence[Case]) -> pd.DataFrame:
